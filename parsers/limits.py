@@ -13,9 +13,8 @@ import numpy as np
 
 from traceglass.schema import FormatError
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
+_STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
+_OTHERS = bytes(set(range(256)) - set(b'[{]}"'))
 _BLOCK = 1 << 20
 
 
@@ -74,11 +73,15 @@ def at(place: str) -> Iterator[None]:
 def check_nesting(text: bytes | str) -> None:
     """To be called before a decoder builds values of any shape from `text`."""
     data = text.encode(errors="replace") if isinstance(text, str) else text
-    if data.count(b"[") + data.count(b"{") <= NESTING.most:
+    most = NESTING.most
+    if len(data) <= most or data.count(b"[") + data.count(b"{") <= most:
         return
-    steps = np.frombuffer(_STRING.sub(b"", data).translate(_STEPS, _NOT_BRACKETS), np.int8)
-    depth = 0
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    steps = np.frombuffer(unescaped.translate(_STEPS, _OTHERS), np.int8)
+    depth, quoted = 0, False
     for start in range(0, len(steps), _BLOCK):
-        depths = depth + steps[start : start + _BLOCK].cumsum()
+        block = steps[start : start + _BLOCK]
+        in_string = np.logical_xor.accumulate(block == 0) ^ quoted
+        depths = depth + np.where(in_string, 0, block).cumsum()
         NESTING.check(int(depths.max()), "the nesting of its JSON")
-        depth = int(depths[-1])
+        depth, quoted = int(depths[-1]), bool(in_string[-1])

@@ -93,8 +93,9 @@ class JoinedProfile:
         return args_table(self, table, id)
 
     def _join(self, name: str, files: Sequence[FileProfile]) -> pd.DataFrame:
-        parts = [file.tables.pop(name) for file in files]
-        sizes = [len(part) for part in parts]
+        sizes = [len(file.tables[name]) for file in files]
+        # Each file's column is let go of as soon as it has been joined.
+        parts = [dict(file.tables.pop(name).items()) for file in files]
 
         def for_each_file(values: Any, dtype: Any) -> Any:
             return pd.array(values, dtype=dtype).repeat(sizes)

@@ -5,7 +5,8 @@ import pytest
 import traceglass as tg
 from support import chrome, logs
 from support.reports import Page, report
-from traceglass.widgets import compile_explorer, options
+from traceglass.widgets import options
+from traceglass.widgets._compiles import plan
 
 MARKUP = "</title></script></header><img src=x onerror=alert(1)>'\""
 
@@ -19,7 +20,7 @@ def test_it_holds_every_artifact_and_compile_whatever_the_budget(recorded, tmp_p
     guards = [len(page.tables(f"compile/{id}")["guards"]) for id in trace.compiles["id"]]
     assert sum(guards) == len(trace.guards)
     assert page.tables("timeline/overview")["meta"]["bucket"] == 0  # No spans are merged.
-    assert {"lowering/0/stages", "lowering/1/stages"} <= set(page.resources)
+    assert {"lowering/0", "lowering/1"} <= set(page.resources)
     assert page.config["report"]["omitted"] is None
 
 
@@ -32,10 +33,10 @@ def test_ranks_that_repeat_are_all_there_and_stored_once(tmp_path):
 
 
 def test_past_the_bound_on_parsing_it_says_which_graphs_it_draws(recorded, tmp_path, monkeypatch):
-    monkeypatch.setattr(compile_explorer, "_ALL_GRAPHS", 0)
-    monkeypatch.setattr(compile_explorer, "_TELLING_GRAPHS", 0)
+    monkeypatch.setattr(plan, "_ALL_GRAPHS", 0)
+    monkeypatch.setattr(plan, "_TELLING_GRAPHS", 0)
     page = report(recorded("training"), tmp_path)
-    assert len([key for key in page.resources if key.endswith("/stages")]) == 1
+    assert len([key for key in page.resources if key.startswith("lowering/")]) == 1
     assert "graphs of 1 of the 2 compiles" in page.config["report"]["omitted"]
 
 

@@ -12,13 +12,26 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-Columns = pd.DataFrame | Mapping[str, pd.Series | list[Any]]
+Columns = pd.DataFrame | Mapping[str, pd.Series | list[Any] | pa.ChunkedArray]
 """A mapping spares making a frame only to send it."""
 _MOST_CODED = 2000
 
 
 class Bundle(bytes):
     """Tells a resource that is a bundle from one that is text."""
+
+
+class Groups:
+    """A frame's rows by an integer column. It is converted once, however many groups are sent."""
+
+    def __init__(self, frame: pd.DataFrame, by: str) -> None:
+        self._table = pa.Table.from_pandas(frame, preserve_index=False)
+        self._positions = frame.groupby(frame[by].fillna(-1)).indices
+
+    def of(self, value: int | None) -> Columns:
+        if (positions := self._positions.get(-1 if value is None else value)) is None:
+            return {}
+        return dict(zip(self._table.column_names, self._table.take(positions).columns, strict=True))
 
 
 def bundle(tables: Mapping[str, Columns], meta: Mapping[str, object] | None = None) -> Bundle:
@@ -73,9 +86,10 @@ def _stream(table: pa.Table) -> bytes:
     return bytes(sink.getvalue())
 
 
-def _column(column: pd.Series | list[Any]) -> pa.Array:
+def _column(column: pd.Series | list[Any] | pa.ChunkedArray) -> pa.Array:
     try:
-        array = pa.array(column, from_pandas=True)
+        is_arrow = isinstance(column, pa.ChunkedArray)
+        array: pa.Array = column if is_arrow else pa.array(column, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError):
         if not isinstance(column, list):
             raise

@@ -1,9 +1,7 @@
 """Charts as SVG, drawn here so that a saved notebook needs no CDN."""
 
 import json
-import threading
 from collections.abc import Iterable
-from functools import cache
 
 import vl_convert
 
@@ -24,17 +22,8 @@ _CONFIG = {
 }
 
 
-@cache
-def warm_up() -> threading.Thread:
-    """The first chart costs half a second to start Vega, which another core can spend meanwhile."""
-    thread = threading.Thread(target=vl_convert.vegalite_to_svg, args=[{"mark": "bar"}])
-    thread.start()
-    return thread
-
-
 def drawn(specs: Iterable[Spec]) -> bytes:
     """The bundle of those that have any rows."""
-    warm_up().join()
     charts = []
     for rows, spec in specs:
         if len(rows):

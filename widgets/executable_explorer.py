@@ -10,7 +10,7 @@ from traceglass.schema.executable import FINDINGS
 from traceglass.schema.text import counted
 from traceglass.widgets._bundle import bundle
 from traceglass.widgets._diagnosis import Diagnosis
-from traceglass.widgets._drawn_charts import drawn, warm_up
+from traceglass.widgets._drawn_charts import drawn
 from traceglass.widgets._embed import Wanted
 from traceglass.widgets._graph.source import GraphSource
 from traceglass.widgets._memory import chart_specs
@@ -54,7 +54,6 @@ class ExecutableExplorer(MemoryView):
         problems: pd.DataFrame | None = None,
         title: str = "Executable",
     ) -> None:
-        warm_up()
         super().__init__(buffers, usage=usage, memory=memory)
         self._figures = memory or {}
         self._findings = None if findings is None else FINDINGS.conform(findings)

@@ -69,13 +69,10 @@ class LoweringView(View):
         return figures
 
     def _overview(self, share: float) -> bytes:
-        return self._source.resource("stages", share, title=self._title, headline=self._headline())
-
-    def _resource(self, key: str) -> bytes:
-        return self._source.resource(key) if key == "charts" else super()._resource(key)
+        return self._source.bundle(share, title=self._title, headline=self._headline())
 
     def _wanted(self) -> Iterable[Wanted]:
-        return [Wanted("charts")]
+        return ()
 
     def _preview(self) -> Preview:
         """For the lines with the most ops, how many they have at each stage."""

@@ -69,20 +69,26 @@ def settle(found: Change, tree: str) -> Change:
     """Complete a change from the guards of the compile that it led to."""
     if found.subject is None or not tree:
         return found
-    tree = plain(tree)
     if size := _SIZE.fullmatch(found.subject):
+        tree = _plain_lines(tree, "check_tensor(")
         checked = re.search(rf"check_tensor\({re.escape(size[1])}, .*? size=\[(.*?)\]", tree)
         sizes = checked[1].split(", ") if checked else []
         if int(size[2]) < len(sizes):
             return found._replace(dynamic=sizes[int(size[2])] == "None")
     elif typed := re.fullmatch(r"type\((.*)\)", found.subject):
         pattern = rf"___check_type_id\({re.escape(typed[1])}, \d+\), type=<class '(.*?)'>"
-        if match := re.search(pattern, tree):
+        if match := re.search(pattern, _plain_lines(tree, "___check_type_id(")):
             return found._replace(after=match[1])
     elif found.after is None and found.before is not None:
         pattern = rf": {re.escape(found.subject)} (?:==|is) (.*?)(?: {{2,}}#.*| *)$"
-        if match := re.search(pattern, tree, re.MULTILINE):
+        if match := re.search(pattern, _plain_lines(tree, " == ", " is "), re.MULTILINE):
             return found._replace(after=match[1], dynamic=False)
         if _NUMBER.fullmatch(found.before):
             return found._replace(dynamic=True)
     return found
+
+
+def _plain_lines(tree: str, *marks: str) -> str:
+    """Only the lines with one of these marks, since most of a large tree is beside the point."""
+    lines = tree.split("\n")
+    return plain("\n".join(line for line in lines if any(map(line.__contains__, marks))))

@@ -8,6 +8,17 @@ from html.parser import HTMLParser
 import pyarrow as pa
 
 
+def unbundled(data):
+    offset = 4 + int.from_bytes(data[:4], "little")
+    header = json.loads(data[4:offset])
+    tables = {"meta": header["meta"]}
+    for name, size in header["tables"].items():
+        stream = data[offset : offset + size]
+        tables[name] = pa.ipc.open_stream(stream).read_all().to_pylist() if size else []
+        offset += size
+    return tables
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
@@ -31,15 +42,7 @@ class Page(HTMLParser):
             self.words.append(data)
 
     def tables(self, key):
-        data = self.resources[key]
-        offset = 4 + int.from_bytes(data[:4], "little")
-        header = json.loads(data[4:offset])
-        tables = {"meta": header["meta"]}
-        for name, size in header["tables"].items():
-            stream = data[offset : offset + size]
-            tables[name] = pa.ipc.open_stream(stream).read_all().to_pylist() if size else []
-            offset += size
-        return tables
+        return unbundled(self.resources[key])
 
     def holding(self, needles):
         """Which of these are anywhere in it: in its text, or in the raw bytes of a resource."""

@@ -7,12 +7,12 @@ import random
 from html.parser import HTMLParser
 
 import pandas as pd
-import pyarrow as pa
 import pytest
 from traitlets import TraitError
 
 import traceglass as tg
 from support import logs
+from support.reports import unbundled
 from traceglass.widgets import CompileExplorer, StackTrie, _embed, options
 
 MARKUP = "<img src=x onerror=alert(1)>'\"</div></script>\x1b[31m"
@@ -38,15 +38,7 @@ class Output(HTMLParser):
         return gzip.decompress(self.payload[offset : offset + length])
 
     def tables(self, key):
-        data = self.read(key)
-        offset = 4 + int.from_bytes(data[:4], "little")
-        header = json.loads(data[4:offset])
-        tables = {"meta": header["meta"]}
-        for name, size in header["tables"].items():
-            stream = data[offset : offset + size]
-            tables[name] = pa.ipc.open_stream(stream).read_all().to_pylist() if size else []
-            offset += size
-        return tables
+        return unbundled(self.read(key))
 
 
 def noise(seed, size):
@@ -55,8 +47,7 @@ def noise(seed, size):
 
 def missing(trace, output):
     """Of the overview, what is outside compiles, each compile and its lowering, and each text."""
-    held = [key for key in output.config["index"] if not key.endswith("/charts")]
-    return 2 + 2 * len(trace.compiles) + len(trace.artifacts) - len(held)
+    return 2 + 2 * len(trace.compiles) + len(trace.artifacts) - len(output.config["index"])
 
 
 def test_the_explorers_script_is_at_most_100_kb_gzipped():

@@ -1,4 +1,4 @@
-"""A program's stages as the bundles that `js/src/ui/lowering/LoweringPane.tsx` reads."""
+"""A program's stages as the bundle that `js/src/ui/lowering/LoweringPane.tsx` reads."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,6 @@ import pandas as pd
 
 from traceglass.schema.lowering import LINES, LINKS, STAGE_OP_COUNTS, STAGED_NODES
 from traceglass.widgets._bundle import bundle
-from traceglass.widgets._drawn_charts import drawn
 from traceglass.widgets._graph import chart_specs
 from traceglass.widgets._graph.source import GraphSource
 
@@ -40,11 +39,7 @@ class LoweringSource:
         counts = STAGE_OP_COUNTS.from_rows() if op_counts is None else op_counts
         self._counts = STAGE_OP_COUNTS.conform(counts, ["stage", "op", "count"])
 
-    def resource(self, part: str, share: float = 1.0, **meta: object) -> bytes:
-        if part == "charts":
-            return drawn([chart_specs.op_counts(self._counts)])
-        if part != "stages":
-            raise KeyError(f"a lowering has no {part!r}")
+    def bundle(self, share: float = 1.0, **meta: object) -> bytes:
         tables = self.graph.tables(share)
         ids, links = tables["nodes"]["id"], self._links
         tables["links"] = links[links["source"].isin(ids) & links["target"].isin(ids)]

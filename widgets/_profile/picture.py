@@ -1,10 +1,8 @@
-"""A small PNG of a timeline, for the preview: a sanitizer keeps data-URI images but drops SVG."""
-
-import struct
-import zlib
+"""A small PNG of a timeline, for the preview."""
 
 import numpy as np
 
+from traceglass.widgets._png import png
 from traceglass.widgets._profile import detail_levels
 from traceglass.widgets._profile.lanes import Lanes
 
@@ -29,18 +27,7 @@ def timeline_picture(lanes: Lanes) -> bytes | None:
     widths = np.maximum((lanes.end[stops - 1] * scale).astype(np.int64) - left, 1)
     block = np.repeat(np.arange(len(left)), widths)
     x = left[block] + np.arange(len(block)) - np.repeat(np.cumsum(widths) - widths, widths)
-    pixels = np.zeros((len(shown), 1 + _WIDTH), np.uint8)  # Each row starts with its filter, 0.
+    pixels = np.zeros((len(shown), _WIDTH), np.uint8)
     colour = 1 + lanes.name[firsts].astype(np.int64) % len(_COLOURS)
-    pixels[np.searchsorted(shown, lanes.lane[firsts])[block], 1 + x] = colour[block]
-    pixels = pixels.repeat(min(_HEIGHT // len(shown), 10), axis=0)
-    chunks = {
-        b"IHDR": struct.pack(">IIBBBBB", _WIDTH, len(pixels), 8, 3, 0, 0, 0),
-        b"PLTE": b"".join(each.to_bytes(3) for each in (0, *_COLOURS)),
-        b"tRNS": b"\0",
-        b"IDAT": zlib.compress(pixels.tobytes()),
-        b"IEND": b"",
-    }
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        len(data).to_bytes(4) + name + data + zlib.crc32(name + data).to_bytes(4)
-        for name, data in chunks.items()
-    )
+    pixels[np.searchsorted(shown, lanes.lane[firsts])[block], x] = colour[block]
+    return png(pixels.repeat(min(_HEIGHT // len(shown), 10), axis=0), _COLOURS)

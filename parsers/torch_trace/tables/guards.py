@@ -21,7 +21,7 @@ from traceglass.schema.table import Row
 
 _NODE = re.compile(r"\n((?:\| )*)\+- ")  # Far faster to search for than `^`.
 _KIND = re.compile(r"(\w+): ")
-_MANAGER = re.compile(r"(?:\w+Manager: )?(\w*Manager)(?:: source=(.*?)(?:, accessed_by=|$))?")
+_MANAGER = re.compile(r"(?:\w+Manager: )?(\w*Manager)(: source=)?")
 _TRAILER = re.compile(r"\n+Guard latency = .*\s*\Z")
 
 
@@ -48,14 +48,15 @@ def _tree(log: TraceLog, places: Places, record: Record) -> Iterator[Row]:
     for bars, text in zip(parts[1::2], parts[2::2], strict=True):
         depth, text = len(bars) // 2, text.rstrip()
         inherited = sources.get(depth - 1)
-        kind = _KIND.match(text)
         if manager := _MANAGER.match(text):
-            sources[depth] = manager[2] or inherited
+            named = manager[2] and text[manager.end() :].partition(", accessed_by=")[0]
+            sources[depth] = named.partition("\n")[0] if named else inherited
             yield {**owner, "depth": depth, "kind": manager[1], "source": sources[depth]}
         elif text.startswith("KeyValueManager pair"):
             sources[depth] = inherited
             yield {**owner, "depth": depth, "kind": "KeyValueManager", "source": inherited}
         else:
+            kind = _KIND.match(text)
             guard, place = places.split_guard(record, text[kind.end() :] if kind else text)
             yield {
                 **owner,

@@ -16,9 +16,8 @@ _RESUME = re.compile(r"torch_dynamo_resume_in_(.+)_at_\d+")
 def records(frame: pd.DataFrame) -> list[Row]:
     """Rows with `None` for NA, which unlike NaN equals itself in a key."""
     names = list(map(str, frame.columns))
-    columns = [
-        column.astype(object).where(column.notna(), None).tolist() for _, column in frame.items()
-    ]
+    missing: Any = None
+    columns = [column.to_numpy(object, na_value=missing).tolist() for _, column in frame.items()]
     return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
 
 

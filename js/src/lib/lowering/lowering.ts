@@ -1,5 +1,7 @@
 // A program's stages, and the counterparts that a selection has in each.
+
 import { type Edge, Graph, type GraphBundle, type GraphNode } from "../graph/graph";
+import type { OpCount } from "./op-shares";
 
 export interface StagedNode extends GraphNode {
   stage: string;
@@ -18,7 +20,7 @@ export interface LoweringBundle extends GraphBundle {
   nodes: StagedNode[];
   links: (Edge & { basis: string | null })[];
   lines: SourceLine[];
-  counts: { stage: string; op: string; count: number }[];
+  counts: OpCount[];
   meta: GraphBundle["meta"] & {
     note: string | null;
     code: [stage: string, text: string][];

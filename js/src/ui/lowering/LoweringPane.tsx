@@ -3,10 +3,10 @@ import { readBundle } from "../../data/bundle";
 import { useResource } from "../../data/hooks";
 import { integer } from "../../lib/format";
 import { Lowering, type LoweringBundle } from "../../lib/lowering/lowering";
-import { Charts } from "../Charts";
 import { Note, Pending, Select } from "../controls";
 import { type Column, DataTable } from "../DataTable";
 import { GraphPane } from "../graph/GraphPane";
+import { OpBars } from "./OpBars";
 import { Panes, type PanesProps } from "./Panes";
 
 export const MODES = ["Lowering", "Graph", "Ops"];
@@ -41,7 +41,7 @@ function StageGraph({ lowering, selection, onSelect }: PanesProps) {
 
 type OpRow = [op: string, counts: Map<string, number>];
 
-function Ops({ lowering: { bundle, stages }, charts }: { lowering: Lowering; charts: string }) {
+function Ops({ lowering: { bundle, stages } }: { lowering: Lowering }) {
   const rows = useMemo(() => {
     const byOp = new Map<string, Map<string, number>>();
     for (const { op, stage, count } of bundle.counts)
@@ -64,7 +64,7 @@ function Ops({ lowering: { bundle, stages }, charts }: { lowering: Lowering; cha
   );
   return (
     <>
-      <Charts name={charts} />
+      <OpBars counts={bundle.counts} />
       <div class="pane">
         <DataTable label="Ops by stage" rows={rows} columns={columns} query="" empty="" />
       </div>
@@ -72,8 +72,8 @@ function Ops({ lowering: { bundle, stages }, charts }: { lowering: Lowering; cha
   );
 }
 
-/** One of `MODES`. `charts` is the key of the resource that holds the chart. */
-export function LoweringMode(props: PanesProps & { mode: string; charts: string }) {
+/** One of `MODES`. */
+export function LoweringMode(props: PanesProps & { mode: string }) {
   const { note } = props.lowering.bundle.meta;
   if (!props.lowering.stages.length) return <Note>{note ?? "There are no graphs."}</Note>;
   if (props.mode === "Graph") return <StageGraph {...props} />;
@@ -86,9 +86,9 @@ export function LoweringMode(props: PanesProps & { mode: string; charts: string 
   );
 }
 
-/** The same, for a view that holds several lowerings. `name` starts the keys of its resources. */
+/** The same, for a view that holds several lowerings. `name` is the key of its resource. */
 export function LoweringPane(props: Omit<PanesProps, "lowering"> & { name: string; mode: string }) {
-  const resource = useResource(`${props.name}stages`, readLowering);
+  const resource = useResource(props.name, readLowering);
   if (!resource.value) return <Pending resource={resource} />;
-  return <LoweringMode {...props} lowering={resource.value} charts={`${props.name}charts`} />;
+  return <LoweringMode {...props} lowering={resource.value} />;
 }

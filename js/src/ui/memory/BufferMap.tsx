@@ -103,7 +103,7 @@ export function BufferMap({ layout, view, found, selected, onChoose, onDrag }: P
       })}
       {hover && (
         <div
-          class="buffer-tip"
+          class="tip"
           style={{
             [hover.x < width / 2 ? "left" : "right"]:
               `${Math.min(hover.x, width - hover.x) + 12}px`,

@@ -86,7 +86,7 @@ export function DetailPane({ compile, overview, advice, children }: Props) {
     if (tab === "Summary")
       return <Summary compile={compile} overview={overview} details={details} />;
     if (modes.includes(tab))
-      return <Lowered name={`lowering/${compile?.id ?? "outside"}/`} mode={tab} />;
+      return <Lowered name={`lowering/${compile?.id ?? "outside"}`} mode={tab} />;
     if (!details) return <Pending resource={resource} />;
     const { artifacts, guards = [], metrics = [] } = details;
     const table = { label: tab, query };

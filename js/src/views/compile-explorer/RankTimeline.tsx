@@ -26,7 +26,7 @@ export function RankTimeline(props: Choosing & { ops: Op[]; total: number }) {
   const percent = (ns: number) => `${(100 * ns) / axis}%`;
   const shown = new Set(lanes.map(({ last }) => last.rank)).size;
   return (
-    <section class="lanes" aria-label="Timeline of estimates">
+    <section class="rank-lanes" aria-label="Timeline of estimates">
       {lanes.map(({ last, bars }, lane) => (
         <div key={lane} class="line">
           <span class="step">

@@ -37,7 +37,6 @@ function LoweringView() {
       <LoweringMode
         key={nodes.length}
         mode={mode}
-        charts="charts"
         lowering={lowering}
         selection={session.selection}
         onSelect={(ids) => session.select(ids)}

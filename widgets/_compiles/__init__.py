@@ -1,0 +1,1 @@
+"""What the compile explorer sends to the browser."""
