@@ -6,13 +6,14 @@ import os
 import re
 import tempfile
 import weakref
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import zstandard
+from zlib_ng import zlib_ng  # It inflates twice as fast as zlib.
 
 from traceglass.parsers import limits
 from traceglass.schema import FormatError, Problem
@@ -24,6 +25,8 @@ HEAD_BYTES = 1 << 20
 _PIECE_BYTES = 1 << 14
 # Four bytes of zstd can stand for 128 KiB, and its decompressor takes no cap on what it gives.
 _ZSTD_PIECE_BYTES = 1 << 10
+# The rate at which a file inflates is taken over this many plain bytes.
+_WINDOW_BYTES = 1 << 24
 _RANK = re.compile(r"(?:^|[^a-z])rank[_-]?(\d{1,9})(?![0-9a-z])", re.IGNORECASE)
 _ZSTD_MAGIC = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # Data or skippable frame.
 
@@ -71,7 +74,7 @@ class Source:
         """The first megabyte, for sniffing, without unpacking the rest."""
         head = bytearray()
         with self._open(self.origin) as file:
-            for piece in _decode(_pieces(file), lambda kind, message: None):
+            for piece in _decode(_pieces(file), _ignore):
                 head += piece
                 if len(head) >= HEAD_BYTES:
                     break
@@ -92,20 +95,30 @@ class Source:
         with limits.at(self.name):
             with suppress(OSError):  # Opening it says so better.
                 limits.DOCUMENT.check(self.size, "the file")
-            return joined(self.chunks(1 << 22, advance, keep=False), limits.DOCUMENT, "the file")
+            chunks = self.chunks(1 << 22, advance, keep=False, limit=limits.DOCUMENT)
+            return joined(chunks, limits.DOCUMENT, "the file")
 
     def chunks(
-        self, size: int, advance: Callable[[int], None], *, keep: bool = True
+        self,
+        size: int,
+        advance: Callable[[int], None],
+        *,
+        keep: bool = True,
+        limit: limits.Limit = limits.UNPACKED,
     ) -> Iterator[bytes]:
         """The plain bytes from start to end, telling `advance` of the stored bytes consumed.
 
         A reader that will not come back to the file passes `keep=False`, and no copy is made.
+        `limit` bounds the unpacked size, if that is to be less than `UNPACKED`.
         """
         with self._open(self.origin) as file:
             packed = _is_packed(file.read(_PIECE_BYTES))
             file.seek(0)
             if packed:
                 plain = self._unpack(_pieces(file, advance=advance), size)
+                plain = self._bounded(
+                    plain, file, min(limit, limits.UNPACKED, key=lambda each: each.most)
+                )
                 yield from self._copied(plain) if keep else plain
             else:
                 self._plain = self.origin
@@ -116,15 +129,41 @@ class Source:
             self.problems.append(Problem(self.name, None, kind, message))
 
         self.problems = []
-        chunk, total = bytearray(), 0
+        chunk = bytearray()
         for piece in _decode(pieces, report):
             chunk += piece
             while len(chunk) >= size:
-                with limits.at(self.name):
-                    limits.UNPACKED.check(total := total + size, "its unpacked size")
                 yield bytes(chunk[:size])
                 del chunk[:size]
         yield bytes(chunk)
+
+    def _bounded(
+        self, chunks: Iterator[bytes], file: BinaryIO, limit: limits.Limit
+    ) -> Iterator[bytes]:
+        """Once a file inflates at a rate that would take it past the limit, its size is counted.
+
+        That is many times faster than parsing up to the limit, and takes no memory and no disk.
+        """
+        stored = self.size
+        total = window_start = window_stored = 0
+        is_counted = False
+        for chunk in chunks:
+            self._check(total := total + len(chunk), limit)
+            if not is_counted and total - window_start >= _WINDOW_BYTES:
+                rate = (total - window_start) / max(file.tell() - window_stored, 1)
+                window_start, window_stored = total, file.tell()
+                if is_counted := total + rate * (stored - window_stored) > limit.most:
+                    self._count(limit)
+            yield chunk
+
+    def _count(self, limit: limits.Limit) -> None:
+        with self._open(self.origin) as file:
+            for total in accumulate(map(len, _decode(_pieces(file), _ignore))):
+                self._check(total, limit)
+
+    def _check(self, total: int, limit: limits.Limit) -> None:
+        with limits.at(self.name):
+            limit.check(total, "its unpacked size")
 
     def _copied(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         path = _temporary_file(self)
@@ -161,6 +200,10 @@ def printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def _ignore(kind: str, message: str) -> None:
+    """Damage is reported by the pass that reads the data."""
+
+
 def _temporary_file(owner: object) -> Path:
     """A private empty file that is removed with `owner`, or when this process ends."""
     descriptor, name = tempfile.mkstemp(prefix="traceglass-", suffix=".log")
@@ -185,7 +228,7 @@ def _pieces(
 
 def _decompressor(start: bytes) -> Callable[[], Any] | None:
     if start.startswith(b"\x1f\x8b"):
-        return lambda: zlib.decompressobj(wbits=31)
+        return lambda: zlib_ng.decompressobj(wbits=31)
     return zstandard.ZstdDecompressor().decompressobj if _ZSTD_MAGIC.match(start) else None
 
 
@@ -241,7 +284,7 @@ def _decompress(
                 stream = make()
             try:
                 yield stream.decompress(piece)
-            except (zlib.error, zstandard.ZstdError) as error:
+            except (zlib_ng.error, zstandard.ZstdError) as error:  # type: ignore[misc]
                 report("compression", f"the compressed data is damaged ({error}); the rest is lost")
                 return
             piece = stream.unused_data if stream.eof else b""

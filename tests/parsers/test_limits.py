@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from pathlib import Path
 
 import pytest
 import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
 
 import traceglass as tg
 from support import chrome, executorch, logs, rlx_files, saved, torsh, xla
@@ -55,7 +58,17 @@ def nested(depth):
     return json.loads("[" * depth + "]" * depth)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+def capped(folder, names, settings):
+    if sys.platform != "linux":
+        pytest.skip("the caps are Linux's")
+    output = subprocess.check_output(
+        [sys.executable, "-c", CAPPED, *names],
+        cwd=folder,
+        env=os.environ | settings | {"MALLOC_ARENA_MAX": "1"},
+    )
+    return list(map(json.loads, output.splitlines()))
+
+
 def test_bombs_are_refused_under_caps_on_memory_disk_and_time(tmp_path):
     bombs = {
         "log line": (bomb(LOG, b"x"), "RECORD_BYTES"),
@@ -79,16 +92,29 @@ def test_bombs_are_refused_under_caps_on_memory_disk_and_time(tmp_path):
     (tmp_path / "unknown").write_bytes(bomb(b"x", b"\0"))
     lowered = {"UNPACKED_BYTES": 12 * MIB, "DOCUMENT_BYTES": 2 * MIB, "RECORD_BYTES": 2 * MIB}
     settings = {f"TRACEGLASS_MAX_{k}": str(v) for k, v in (lowered | {"RECORDS": 999}).items()}
-    output = subprocess.check_output(
-        [sys.executable, "-c", CAPPED, *bombs, "unknown"],
-        cwd=tmp_path,
-        env=os.environ | settings | {"MALLOC_ARENA_MAX": "1"},
-    )
-    *messages, unknown = map(json.loads, output.splitlines())
+    *messages, unknown = capped(tmp_path, [*bombs, "unknown"], settings)
     for (name, (_, limit)), message in zip(bombs.items(), messages, strict=True):
         assert message.startswith(f"{name}: ")
         assert f"set TRACEGLASS_MAX_{limit})" in message
     assert "not in a known format" in unknown
+
+
+def test_a_bomb_is_refused_at_the_default_limits_without_being_kept(tmp_path):
+    # An honest start, so that the rate at which the whole has inflated so far gives nothing away.
+    honest = LOG + logs.artifact("a", random.Random(0).randbytes(10 * MIB).hex())
+    (tmp_path / "log").write_bytes(bomb(honest, logs.artifact("a", "x" * 65536)))
+    (tmp_path / "fx").write_bytes(bomb(saved.FX, b"\n"))
+    log, fx = capped(tmp_path, ["log", "fx"], {})
+    assert "over the limit of 8,589,934,592 bytes" in log
+    assert "over the limit of 2,147,483,648 bytes" in fx
+
+
+def test_a_file_that_only_starts_like_a_bomb_is_read(monkeypatch):
+    monkeypatch.setattr("traceglass.parsers.source._WINDOW_BYTES", MIB)
+    monkeypatch.setenv("TRACEGLASS_MAX_UNPACKED_BYTES", str(8 * MIB))
+    texts = ["x" * 5 * MIB, random.Random(0).randbytes(MIB // 2).hex()]
+    trace = tg.load(gzip.compress(b"".join(logs.artifact("a", text) for text in texts), 1))
+    assert [text for _, text in logs.texts(trace)] == texts
 
 
 def test_a_refused_log_leaves_no_temporary_file(tmp_path, monkeypatch):
@@ -139,6 +165,26 @@ def test_nesting_is_counted_outside_strings():
     limits.check_nesting(json.dumps([nested(99), "[" * 200 + '\\"' + "{" * 200, [[]] * 200]))
     with pytest.raises(limits.LimitError, match="100 levels"):
         limits.check_nesting(json.dumps(["]" * 200, nested(100)]))
+
+
+TRICKY = st.text('[]{}"\\a', max_size=6)
+VALUES = st.recursive(TRICKY, lambda inner: st.lists(inner) | st.dictionaries(TRICKY, inner))
+
+
+def depth_of(value):
+    if isinstance(value, str):
+        return 0
+    return 1 + max(map(depth_of, value.values() if isinstance(value, dict) else value), default=0)
+
+
+@given(VALUES)
+def test_nesting_is_that_of_the_decoded_value(value):
+    text, room = json.dumps(value), 100 - depth_of(value)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, "_BLOCK", 7)
+        limits.check_nesting("[" * room + text + "]" * room)
+        with pytest.raises(limits.LimitError):
+            limits.check_nesting("[" * (room + 1) + text + "]" * (room + 1))
 
 
 @pytest.mark.parametrize(
