@@ -1,9 +1,11 @@
 """What a report holds. tests/browser/test_reports.py opens one."""
 
+import shutil
+
 import pytest
 
 import traceglass as tg
-from support import chrome, logs
+from support import chrome, logs, xla
 from support.reports import Page, report
 from traceglass.widgets import options
 from traceglass.widgets._compiles import plan
@@ -70,3 +72,28 @@ def test_it_opens_on_what_was_selected(tmp_path):
     profile = chrome.load(*chrome.training_step())
     profile.explorer.selection = [3]
     assert report(profile, tmp_path).config["selection"] == [3]
+
+
+def test_a_dump_has_every_module_that_can_be_read(tmp_path):
+    folder = xla.unpack(tmp_path / "dump")
+    cut = xla.recorded("scan", xla.PROTO)[1][:300]
+    (folder / "module_0099.jit_bad.cpu_after_optimizations.hlo.pb").write_bytes(cut)
+    dump = tg.load(folder)
+    page = report(dump, tmp_path)
+    good = dump.modules.query("name != 'jit_bad'")
+    assert len(good) == len(dump) - 1 == 3
+    for id, name in zip(good["id"], good["name"], strict=True):
+        overview = page.tables(f"module/{id}/overview")
+        assert len(overview["buffers"]) == len(dump[name].buffers)
+        hlo = overview["meta"]["texts"].index("after")
+        assert page.resources[f"module/{id}/text/{hlo}"].decode() == dump[name].graph.text
+    assert "jit_bad" in page.tables("overview")["problems"][0]["file"]
+
+
+def test_a_dump_that_has_changed_is_an_error(tmp_path):
+    dump = tg.load(folder := xla.unpack(tmp_path / "dump"))
+    assert dump.problems.empty
+    shutil.rmtree(folder)
+    with pytest.raises(tg.FormatError, match="dump"):
+        dump.to_html(tmp_path / "report.html")
+    assert "jit_scan" in dump._repr_mimebundle_()[0]["text/plain"]

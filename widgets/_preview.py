@@ -88,6 +88,14 @@ def place(file: object, line: object) -> str:
     return ":".join(filter(None, (shown(file), shown(line))))
 
 
+def problem_listing(problems: pd.DataFrame) -> Listing:
+    rows = [
+        [place(each.file, each.line), shown(each.message)]
+        for each in problems.head(ROWS).itertuples()
+    ]
+    return Listing("Problems in the input", ["where", "message"], rows, len(problems))
+
+
 def _cell(text: str) -> str:
     code = f'<code style="background:none;padding:0">{escape(one_line(text, _LONGEST))}</code>'
     return f'<td style="{_CELL}">{code}</td>'

@@ -7,9 +7,10 @@ is opened.
 import base64
 import hashlib
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from html import escape
+from itertools import chain
 from typing import BinaryIO
 
 from traceglass.widgets import _embed
@@ -66,7 +67,7 @@ def _write(
         title, note = redactor.text(title), redactor.text(note)
     file.write(_head(title, note, bool(redactor)).encode(errors="replace"))
     keys, omitted = view._report_keys()
-    resources = ((key, view._export(key, redactor)) for key in dict.fromkeys([OVERVIEW, *keys]))
+    resources = ((key, view._export(key, redactor)) for key in _once(chain([OVERVIEW], keys)))
     settings: dict[str, object] = {
         "selection": view.selection,
         "region": view._region,
@@ -75,6 +76,15 @@ def _write(
     fallback = f"<noscript>{preview.html('Turn on JavaScript to explore.')}</noscript>"
     host = _embed.html(_ID, view._viewer, _embed.Pack(0), settings, fallback)
     file.write(f"{host}\n".encode(errors="replace"))
+
+
+def _once(keys: Iterable[str]) -> Iterator[str]:
+    """Lazily: a dump reads a module to list its keys, and keeps it only for a while."""
+    seen: set[str] = set()
+    for key in keys:
+        if key not in seen:
+            seen.add(key)
+            yield key
 
 
 def _head(title: str, note: str, is_redacted: bool) -> str:

@@ -12,6 +12,7 @@ from traceglass.schema.text import counted, duration
 from traceglass.widgets._bundle import bundle
 from traceglass.widgets._embed import Wanted
 from traceglass.widgets._graph.source import GraphSource
+from traceglass.widgets._headline import Figure, plain, sentence
 from traceglass.widgets._preview import ROWS, Listing, Preview, place, shown
 from traceglass.widgets._profile.timeline_source import PREFIX, TimelineSource, optional_table
 from traceglass.widgets._view import View
@@ -74,7 +75,7 @@ class AttributionView(View):
             self._timeline = TimelineSource(spans, detail=detail, share=_TIMELINE_SHARE)
         super().__init__(kernels, self._kernels["id"], detail)
 
-    def _headline(self) -> list[dict[str, str]]:
+    def _headline(self) -> list[Figure]:
         placed, lost = (int(each["duration_ns"].sum()) for each in (self._lines, self._lost))
         texts = [f"{duration(placed)} on {counted(len(self._lines), 'line')}"]
         texts += [f"{duration(lost)} unattributed"] * bool(lost)
@@ -83,7 +84,7 @@ class AttributionView(View):
             f"{duration(self._totals[k])} {v}" for k, v in apart.items() if self._totals.get(k)
         ]
         texts += [f"apart: {', '.join(parts)}"] * bool(parts)
-        return [{"text": text, "tone": ""} for text in texts]
+        return plain(*texts)
 
     def _overview(self, share: float) -> bytes:
         count = max(int(len(self._kernels) * share), 1)
@@ -154,7 +155,7 @@ class AttributionView(View):
         columns = ["where", "share", "forward", "backward", "code"]
         return Preview(
             self._title,
-            ", ".join(figure["text"] for figure in self._headline()),
+            sentence(self._headline()),
             [
                 Listing("Warnings", [""], doubts, len(doubts)),
                 Listing("Costliest lines", columns, lines, len(self._lines)),

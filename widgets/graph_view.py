@@ -10,7 +10,8 @@ from traceglass.schema.graph import kind_counts
 from traceglass.schema.text import counted
 from traceglass.widgets._embed import Wanted
 from traceglass.widgets._graph.source import GraphSource
-from traceglass.widgets._preview import ROWS, Listing, Preview, place, shown
+from traceglass.widgets._headline import Figure, plain, sentence, troubles
+from traceglass.widgets._preview import ROWS, Listing, Preview, problem_listing, shown
 from traceglass.widgets._view import View
 
 
@@ -41,16 +42,10 @@ class GraphView(View):
         self._title = title
         super().__init__(nodes, self._graph.nodes["id"], None)
 
-    def _headline(self) -> list[dict[str, str]]:
+    def _headline(self) -> list[Figure]:
         kinds = kind_counts(self._graph.nodes)
-        figures = [
-            {"text": counted(int(kinds[kind]), kind), "tone": ""}
-            for kind in ("op", "input", "parameter")
-            if kinds[kind] or kind == "op"
-        ]
-        if len(self._problems):
-            figures.append({"text": counted(len(self._problems), "problem"), "tone": "problem"})
-        return figures
+        texts = [counted(int(kinds[kind]), kind) for kind in ("input", "parameter") if kinds[kind]]
+        return [*plain(counted(int(kinds["op"]), "op"), *texts), *troubles(self._problems)]
 
     def _overview(self, share: float) -> bytes:
         meta = {"title": self._title, "headline": self._headline()}
@@ -70,16 +65,12 @@ class GraphView(View):
             [shown(each.name), shown(each.dtype) + shown(each.shape)]
             for each in ends.head(ROWS).itertuples()
         ]
-        problems = [
-            [place(each.file, each.line), shown(each.message)]
-            for each in self._problems.head(ROWS).itertuples()
-        ]
         return Preview(
             self._title,
-            ", ".join(figure["text"] for figure in self._headline()),
+            sentence(self._headline()),
             [
                 Listing("Ops", ["op", "count"], ops, len(counts)),
                 Listing("Inputs", ["name", "type"], inputs, len(ends)),
-                Listing("Problems", ["where", "message"], problems, len(self._problems)),
+                problem_listing(self._problems),
             ],
         )

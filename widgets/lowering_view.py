@@ -7,6 +7,7 @@ import pandas as pd
 from traceglass.schema.text import counted
 from traceglass.widgets._embed import Wanted
 from traceglass.widgets._graph.lowering_source import LoweringSource
+from traceglass.widgets._headline import Figure, plain, sentence
 from traceglass.widgets._preview import ROWS, Listing, Preview, place, shown
 from traceglass.widgets._view import View
 
@@ -57,7 +58,7 @@ class LoweringView(View):
         nodes = self._source.graph.nodes
         return nodes[nodes["kind"].fillna("op") == "op"]
 
-    def _headline(self) -> list[dict[str, str]]:
+    def _headline(self) -> list[Figure]:
         """The first stage, and the last of each direction."""
         ops = self._ops()
         sizes = ops.groupby("stage", sort=False).size()
@@ -65,7 +66,7 @@ class LoweringView(View):
         figures = []
         for stage in dict.fromkeys([*sizes.index[:1], *(ends or sizes.index[-1:])]):
             noun = "kernel call" if stage in self._source.code else "op"
-            figures.append({"text": f"{stage}: {counted(int(sizes[stage]), noun)}", "tone": ""})
+            figures += plain(f"{stage}: {counted(int(sizes[stage]), noun)}")
         return figures
 
     def _overview(self, share: float) -> bytes:
@@ -89,7 +90,7 @@ class LoweringView(View):
         note = [[self._source.note]] if self._source.note else []
         return Preview(
             self._title,
-            ", ".join(figure["text"] for figure in self._headline()) or "no ops",
+            sentence(self._headline()) or "no ops",
             [
                 Listing("Ops by line", ["where", "code", *stages], rows, groups.ngroups),
                 Listing("Note", [""], note, len(note)),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from traceglass.widgets._bundle import bundle
 from traceglass.widgets._embed import Wanted
+from traceglass.widgets._headline import Figure, sentence
 from traceglass.widgets._memory.picture import usage_picture
 from traceglass.widgets._memory.source import MemorySource
 from traceglass.widgets._preview import Preview
@@ -37,11 +38,11 @@ class MemoryView(View):
         self._memory = MemorySource(buffers, usage, memory)
         super().__init__(buffers, self._memory.buffers["id"], None)
 
-    def _headline(self) -> list[dict[str, str]]:
+    def _headline(self) -> list[Figure]:
         return self._memory.headline()
 
     def _summary(self) -> str:
-        figures = ", ".join(figure["text"] for figure in self._headline())
+        figures = sentence(self._headline())
         return ". ".join(filter(None, (figures, self._memory.caveat())))
 
     def _overview(self, share: float) -> bytes:

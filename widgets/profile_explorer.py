@@ -14,7 +14,8 @@ from traceglass.widgets._chart_spec import Spec
 from traceglass.widgets._diagnosis import Diagnosis
 from traceglass.widgets._drawn_charts import drawn
 from traceglass.widgets._embed import Wanted
-from traceglass.widgets._preview import ROWS, Listing, Preview, place, shown
+from traceglass.widgets._headline import Figure, plain, sentence, troubles
+from traceglass.widgets._preview import ROWS, Listing, Preview, problem_listing, shown
 from traceglass.widgets._profile import chart_specs, runtime_specs, throughput_specs
 from traceglass.widgets._profile.call_tree import CallTree
 from traceglass.widgets._profile.picture import timeline_picture
@@ -96,7 +97,7 @@ class ProfileExplorer(Timeline):
     def _rows_in(self, kind: str, numbers: list[float]) -> Iterable[int]:
         return self._tree.rows_in(numbers) if kind == "nodes" else super()._rows_in(kind, numbers)
 
-    def _headline(self) -> list[dict[str, str]]:
+    def _headline(self) -> list[Figure]:
         lanes, steps, device = self._timeline.lanes, self._steps, self._breakdown
         texts = [counted(len(self._rows), "span")] + [duration(lanes.extent)] * bool(lanes.count)
         if (ranks := len({track["rank"] for track in lanes.tracks})) > 1:
@@ -112,14 +113,7 @@ class ProfileExplorer(Timeline):
             texts.append(counted(count, "histogram"))
         if total := device["total_ns"].sum():
             texts.append(f"device {1 - device['idle_ns'].sum() / total:.0%} busy")
-        figures = [{"text": text, "tone": ""} for text in texts]
-        if warnings := int((self._findings["severity"] != "info").sum()):
-            figures.append({"text": counted(warnings, "warning"), "tone": "warning"})
-        if problems := len(self._problems):
-            figures.append(
-                {"text": f"{counted(problems, 'problem')} in the file", "tone": "problem"}
-            )
-        return figures
+        return [*plain(*texts), *troubles(self._problems, self._findings)]
 
     def _overview(self, share: float) -> bytes:
         ops = self._ops.head(max(int(_MOST_OPS * share), 1))[_OP_COLUMNS.split()]
@@ -199,19 +193,13 @@ class ProfileExplorer(Timeline):
                 ["name", "count", "self_ns", "total_ns"]
             ].itertuples(index=False)
         ]
-        problems = [
-            [place(each.file, each.line), shown(each.message)]
-            for each in self._problems.head(ROWS).itertuples()
-        ]
-        headline = ", ".join(figure["text"] for figure in self._headline())
+        headline = sentence(self._headline())
         return Diagnosis(
             self._title,
             " ".join([headline + "." * bool(self._notes), *self._notes]),
             [
                 Listing("Ops", ["name", "count", "self", "total"], ops, len(self._ops)),
-                Listing(
-                    "Problems in the file", ["where", "message"], problems, len(self._problems)
-                ),
+                problem_listing(self._problems),
             ],
             self._findings if self._has_findings else None,
             picture=timeline_picture(self._timeline.lanes),

@@ -27,7 +27,7 @@ from traceglass.profile import Profile
 from traceglass.result import Result
 from traceglass.saving import Saved
 from traceglass.schema import Detail
-from traceglass.schema.text import counted, one_line
+from traceglass.schema.text import counted, files_title, one_line
 from traceglass.schema.trace import CHECK, EXPRESSIONS
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class CompileTrace(Result):
     ) -> None:
         self._reader = reader
         files = reader.files
-        self._title = title or (files[0] if len(files) == 1 else counted(len(files), "log"))
+        self._title = title or files_title(files, "log")
         self._note = note
 
     @cached_property

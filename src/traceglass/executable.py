@@ -125,19 +125,22 @@ class Executable(Result):
         """The interactive view. Its `selection` holds ids of `buffers`."""
         from traceglass.widgets import ExecutableExplorer
 
-        return ExecutableExplorer(
-            self._account.buffers,
-            usage=self._account.usage,
-            memory=self.memory,
-            findings=self.findings,
-            graph=self.graph,
-            unoptimized=self.unoptimized,
-            sources=self._tables.graph.sources if self._tables.graph else None,
-            facts=self._tables.facts,
-            unavailable=self.unavailable,
-            problems=self.problems,
-            title=self.name,
-        )
+        return ExecutableExplorer(**self._view_arguments())
+
+    def _view_arguments(self) -> dict[str, Any]:
+        return {
+            "buffers": self._account.buffers,
+            "usage": self._account.usage,
+            "memory": self.memory,
+            "findings": self.findings,
+            "graph": self.graph,
+            "unoptimized": self.unoptimized,
+            "sources": self._tables.graph.sources if self._tables.graph else None,
+            "facts": self._tables.facts,
+            "unavailable": self.unavailable,
+            "problems": self.problems,
+            "title": self.name,
+        }
 
     def _to_save(self) -> Saved:
         known = {key: figure for key, figure in self.memory.items() if figure is not pd.NA}
@@ -190,6 +193,10 @@ class Dump(Mapping[str, Executable], Result):
     def __len__(self) -> int:
         return len(self._reader.stems)
 
+    def _glance(self, stem: str) -> Executable:
+        """Not kept: a dump may have hundreds of modules, of which few will be opened."""
+        return self._read.get(stem) or Executable(self._reader.read(stem))
+
     @cached_property
     def _survey(self) -> tuple[pd.DataFrame, list[Problem]]:
         """One module that cannot be read does not hide the others."""
@@ -197,8 +204,7 @@ class Dump(Mapping[str, Executable], Result):
         for id, (name, stem) in enumerate(self._reader.stems.items()):
             row: dict[str, object] = {}
             try:
-                # Not kept: a dump may have hundreds of modules, of which few will be opened.
-                each = self._read.get(stem) or Executable(self._reader.read(stem))
+                each = self._glance(stem)
             except FormatError as error:
                 own = [Problem(stem, None, "unreadable", str(error))]
             else:
@@ -220,10 +226,16 @@ class Dump(Mapping[str, Executable], Result):
 
     @cached_property
     def explorer(self) -> ModuleTable:
-        """The table of modules. Its `selection` holds ids of `modules`."""
+        """The table of modules, from which each opens. Its `selection` holds ids of `modules`."""
         from traceglass.widgets._memory.module_table import ModuleTable
 
-        return ModuleTable(self._survey[0], problems=self.problems, title=self._reader.folder)
+        stems = list(self._reader.stems.values())
+        return ModuleTable(
+            self._survey[0],
+            problems=self.problems,
+            title=self._reader.folder,
+            open=lambda id: self._glance(stems[id])._view_arguments(),
+        )
 
     def __repr__(self) -> str:
         return f"<Dump {one_line(self._reader.folder)}: {counted(len(self), 'module')}>"

@@ -28,7 +28,7 @@ from traceglass.result import Result
 from traceglass.saving import Saved
 from traceglass.schema import PROBLEMS, Detail, Table
 from traceglass.schema import profile as schema
-from traceglass.schema.text import counted, duration, one_line
+from traceglass.schema.text import counted, duration, files_title, one_line
 
 if TYPE_CHECKING:
     from traceglass.widgets import ProfileExplorer
@@ -44,7 +44,7 @@ class Profile(Result):
     def __init__(self, reader: schema.ProfileReader, *, title: str | None = None) -> None:
         self._reader = reader
         files = [each["file"] for each in reader.metadata]
-        self._title = title or (files[0] if len(files) == 1 else counted(len(files), "file"))
+        self._title = title or files_title(files, "file")
 
     def _recorded(self, table: Table) -> pd.DataFrame:
         if (frame := self._reader.table(table.name)) is None:

@@ -94,11 +94,15 @@ def test_text_from_a_file_stays_text(show):
     expect(shell.page.locator("img[src=x]")).to_have_count(0)
 
 
-def test_a_folder_lists_its_modules_by_peak(show, dump):
+def test_a_folder_lists_its_modules_by_peak_and_opens_them(show, dump):
     view = show(dump.explorer)
     expect(view.get_by_role("row").nth(1)).to_contain_text("jit_train_step")
     view.get_by_role("row").filter(has_text="jit_scan").click()
-    expect(view.locator("footer")).to_contain_text('dump["jit_scan"]')
+    expect(view.get_by_role("tab", name="Memory jit_scan", selected=True)).to_be_visible()
+    peak = size(dump["jit_scan"].memory["peak_bytes"])
+    expect(view.locator(".peak-mark")).to_have_text(f"peak {peak}")
+    view.get_by_role("tab", name="HLO").click()
+    expect(view.locator(".code")).to_contain_text("HloModule jit_scan")
 
 
 def test_live_selection_goes_both_ways_and_a_buffer_opens_its_cell(lab, page):

@@ -1,19 +1,13 @@
 """The compile explorer's headline counts, and its preview."""
 
 from collections.abc import Mapping
-from typing import TypedDict
 
 import pandas as pd
 
 from traceglass.schema.text import counted, duration
 from traceglass.widgets._diagnosis import Diagnosis
-from traceglass.widgets._preview import ROWS, Listing, Preview, place, shown
-
-
-class Figure(TypedDict):
-    text: str
-    tone: str
-    """The kind of failure that it counts, `problem`, or empty."""
+from traceglass.widgets._headline import Figure, sentence, troubles
+from traceglass.widgets._preview import ROWS, Listing, Preview, place, problem_listing, shown
 
 
 def headline(tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
@@ -40,16 +34,14 @@ def headline(tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
         figures.append(Figure(text=text, tone="break"))
     if recompiles := int(compiles["recompile"].sum()):
         figures.append(Figure(text=counted(recompiles, "recompile"), tone="recompile"))
-    if problems := len(tables["problems"]):
-        figures.append(Figure(text=f"{counted(problems, 'problem')} in the log", tone="problem"))
-    return figures
+    return [*figures, *troubles(tables["problems"])]
 
 
 def preview(
     tables: Mapping[str, pd.DataFrame], title: str, note: str | None, diagnosed: bool
 ) -> Preview:
     """Findings say all that failures do, so those are listed only in their absence."""
-    compiles, problems = tables["compiles"], tables["problems"]
+    compiles = tables["compiles"]
     failures = tables["failures"].iloc[: 0 if diagnosed else None]
     checks = tables["rank_checks"].iloc[: None if len(tables["ranks"]) > 1 else 0]
     artifacts = tables["artifacts"].iloc[: 0 if len(compiles) or note else None]
@@ -95,17 +87,9 @@ def preview(
             [[shown(name), shown(size)] for name, size in _first(artifacts, "name bytes")],
             len(artifacts),
         ),
-        Listing(
-            "Problems in the log",
-            ["where", "message"],
-            [
-                [place(file, line), shown(message)]
-                for file, line, message in _first(problems, "file line message")
-            ],
-            len(problems),
-        ),
+        problem_listing(tables["problems"]),
     ]
-    text = ", ".join(figure["text"] for figure in headline(tables))
+    text = sentence(headline(tables))
     findings = tables["findings"] if diagnosed and not note else None
     return Diagnosis(title, note or text, listings, findings)
 

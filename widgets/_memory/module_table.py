@@ -1,42 +1,88 @@
 """The explorer of a dump folder."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 
+from traceglass.schema import FormatError
 from traceglass.schema.executable import MODULES, peak_text
 from traceglass.schema.text import counted
 from traceglass.widgets._bundle import bundle
-from traceglass.widgets._embed import Wanted
-from traceglass.widgets._preview import ROWS, Listing, Preview, place, shown
+from traceglass.widgets._embed import OVERVIEW, Wanted
+from traceglass.widgets._headline import Figure, plain, sentence, troubles
+from traceglass.widgets._memory.executable_source import ExecutableSource
+from traceglass.widgets._preview import ROWS, Listing, Preview, problem_listing, shown
 from traceglass.widgets._view import View
+
+_MOST_SAVED = 3
 
 
 class ModuleTable(View):
-    """The modules of a dump, the hungriest first. `dump.explorer` is one of these."""
+    """The modules of a dump, the hungriest first. `dump.explorer` is one of these.
+
+    `open` gives the arguments of `ExecutableExplorer` for the module with an id.
+    """
 
     _viewer = "module-table"
 
-    def __init__(self, modules: pd.DataFrame, *, problems: pd.DataFrame, title: str) -> None:
+    def __init__(
+        self,
+        modules: pd.DataFrame,
+        *,
+        problems: pd.DataFrame,
+        title: str,
+        open: Callable[[int], Mapping[str, Any]],
+    ) -> None:
+        self._source = lru_cache(maxsize=2)(lambda id: ExecutableSource(**open(id)))
         frame = MODULES.conform(modules, ["name"])
         super().__init__(modules, frame["id"], None)
         self._modules = frame.sort_values("peak_bytes", ascending=False, kind="stable")
         self._problems = problems
         self._title = title
 
-    def _headline(self) -> list[dict[str, str]]:
-        figures = [{"text": counted(len(self._modules), "module"), "tone": ""}]
-        if count := len(self._problems):
-            figures.append({"text": f"{counted(count, 'problem')} in the files", "tone": "problem"})
-        return figures
+    def _headline(self) -> list[Figure]:
+        return [*plain(counted(len(self._modules), "module")), *troubles(self._problems)]
 
     def _overview(self, share: float) -> bytes:
         tables = {"modules": self._modules, "problems": self._problems}
         meta = {"title": self._title, "headline": self._headline(), "modules": len(self._modules)}
         return bundle({n: t.head(max(int(len(t) * share), 1)) for n, t in tables.items()}, meta)
 
-    def _wanted(self) -> Iterable[Wanted]:
-        return ()
+    def _resource(self, key: str) -> bytes:
+        if not key.startswith("module/"):
+            return super()._resource(key)
+        _, id, own = key.split("/", 2)
+        return self._source(int(id)).resource(own)
+
+    def _may_be_source(self, key: str) -> bool:
+        _, id, own = key.split("/", 2)
+        return self._source(int(id)).may_be_source(own)
+
+    def _wanted(self) -> Iterator[Wanted]:
+        """Each module has to be read again, so only the first few are saved."""
+        ids = list(dict.fromkeys([*self.selection, *self._modules["id"].tolist()]))
+        for id in ids[:_MOST_SAVED]:
+            with suppress(FormatError):  # The files have gone. The table is still worth showing.
+                yield from self._of_module(id)
+        yield from (Wanted(f"module/{id}/{OVERVIEW}", sys.maxsize) for id in ids[_MOST_SAVED:])
+
+    def _report_keys(self) -> tuple[Iterator[str], None]:
+        return (each.key for id in self._modules["id"] for each in self._of_module(id)), None
+
+    def _of_module(self, id: int) -> Iterator[Wanted]:
+        try:
+            source = self._source(id)
+        except FormatError:
+            if self._modules.set_index("id")["problems"][id]:  # It is among the problems.
+                return
+            raise
+        yield Wanted(overview := f"module/{id}/{OVERVIEW}")
+        for key, size, _ in source.wanted():
+            yield Wanted(f"module/{id}/{key}", size, after=overview)
 
     def _preview(self) -> Preview:
         modules = [
@@ -45,17 +91,9 @@ class ModuleTable(View):
         ]
         return Preview(
             self._title,
-            ", ".join(figure["text"] for figure in self._headline()),
+            sentence(self._headline()),
             [
                 Listing("Modules", ["name", "memory"], modules, len(self._modules)),
                 problem_listing(self._problems),
             ],
         )
-
-
-def problem_listing(problems: pd.DataFrame) -> Listing:
-    rows = [
-        [place(each.file, each.line), shown(each.message)]
-        for each in problems.head(ROWS).itertuples()
-    ]
-    return Listing("Problems in the files", ["where", "message"], rows, len(problems))

@@ -15,6 +15,7 @@ from traceglass.schema.executable import (
     size,
 )
 from traceglass.schema.text import counted
+from traceglass.widgets._headline import Figure, plain
 from traceglass.widgets._preview import ROWS, Listing, place, shown
 
 _MOST_STEPS = 10_000_000
@@ -43,7 +44,7 @@ class MemorySource:
             step, count = int(totals.argmax()), int(totals.max())
             self.peak = {"step": step, "bytes": count, "label": f"at most {size(count)}"}
 
-    def headline(self) -> list[dict[str, str]]:
+    def headline(self) -> list[Figure]:
         lead = self.peak["label"] if self.peak else "peak unknown"
         texts = [lead]
         for key, noun in (
@@ -57,7 +58,7 @@ class MemorySource:
             texts.append(f"{size(self.memory['host_peak_bytes'])} on the host")
         if not self._is_whole:
             texts.append(counted(len(self.buffers), "buffer"))
-        return [{"text": text, "tone": ""} for text in texts]
+        return plain(*texts)
 
     def caveat(self) -> str | None:
         """What a reader must know before quoting the peak."""

@@ -103,6 +103,24 @@ export class Session {
   }
 }
 
+/** What one view shows inside another: the resources under a prefix, with a selection of its own. */
+export class Part extends Session {
+  constructor(
+    private readonly whole: Session,
+    private readonly prefix: string,
+  ) {
+    super();
+  }
+
+  override needsKernel(key: string): boolean {
+    return this.whole.needsKernel(this.prefix + key);
+  }
+
+  override get(key: string): Promise<ArrayBuffer> {
+    return this.whole.get(this.prefix + key);
+  }
+}
+
 /** A callback that does not keep `target` alive: the model outlives an output that was cleared. */
 export function weakly<T extends object, A extends unknown[]>(
   target: T,

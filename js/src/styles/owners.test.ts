@@ -9,7 +9,7 @@ const sheets = readdirSync("src", { recursive: true, encoding: "utf8" })
 test("a class of a shared sheet is defined by no other", () => {
   const owners = new Map<string, Set<string>>();
   for (const [path, text] of sheets)
-    for (const [, name = ""] of text.matchAll(/^(\.[\w-]+)(?:,| \{)$/gm))
+    for (const [, name = ""] of text.matchAll(/^(?:\.pane)?(\.[\w-]+)(?:,| \{)$/gm))
       owners.set(name, (owners.get(name) ?? new Set()).add(path));
   expect(owners.get(".shell")).toEqual(new Set(["styles/base.css"]));
   const isShared = (paths: Set<string>) => [...paths].some((path) => path.startsWith("styles/"));

@@ -50,6 +50,7 @@ export function Shell({ header, extent, children }: Props) {
 
 /** The figures that a view leads with, and the name of what it shows. */
 export function Headline(props: { figures: { text: string; tone: string }[]; title: string }) {
+  const isHeading = useSession().report && document.title === props.title;
   return (
     <>
       <span class="headline">
@@ -57,7 +58,7 @@ export function Headline(props: { figures: { text: string; tone: string }[]; tit
           <b key={text}>{tone ? <Status tone={tone} text={text} /> : text}</b>
         ))}
       </span>
-      <Middle class="fill dim end" text={props.title} />
+      <Middle class="fill dim end" text={isHeading ? "" : props.title} />
     </>
   );
 }

@@ -40,6 +40,7 @@ export function Button(props: { label?: string; onClick(): void; children: Compo
 export interface Tab {
   name: string;
   count?: number;
+  about?: string;
 }
 
 export function Tabs(props: {
@@ -58,7 +59,7 @@ export function Tabs(props: {
   }
   return (
     <div class="tabs" role="tablist" aria-label={props.label}>
-      {props.tabs.map(({ name, count }, index) => (
+      {props.tabs.map(({ name, count, about }, index) => (
         <button
           key={name}
           type="button"
@@ -69,6 +70,7 @@ export function Tabs(props: {
           onKeyDown={(event) => onKeyDown(event, index)}
         >
           {name} {count !== undefined && <span class="dim">{integer(count)}</span>}
+          {about && <span class="dim">{about}</span>}
         </button>
       ))}
     </div>

@@ -1,12 +1,23 @@
 """How counts, times and text from a trace read in a summary."""
 
+import os
 import re
+from collections.abc import Sequence
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def files_title(names: Sequence[str], noun: str) -> str:
+    """The name of one file, or how many there are and in which folder."""
+    if len(names) == 1:
+        return names[0]
+    start = os.path.commonprefix(list(names))  # noqa: RUF071 - Not every name is a path.
+    folder = start.rpartition(os.sep)[0]
+    return counted(len(names), noun) + (f" in {folder}" if folder else "")
 
 
 def duration(nanoseconds: float) -> str:

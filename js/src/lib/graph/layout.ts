@@ -106,9 +106,16 @@ export class Layouts {
     });
     if (boxes.length) dagre.layout(drawing);
 
+    // dagre's size leaves out an edge that passes outside every box, as a residual one does.
+    const { width = 0, height = 0 } = drawing.graph();
+    const bends = drawing.edges().flatMap((edge): Point[] => drawing.edge(edge).points);
+    const left = Math.min(0, ...bends.map(({ x }) => x - PADDING));
+    const right = Math.max(width, ...bends.map(({ x }) => x + PADDING));
+    for (const bend of bends) bend.x -= left;
+
     for (const [index, box] of boxes.entries()) {
       const { x, y } = drawing.node(`${index}`);
-      [box.x, box.y] = [x - box.width / 2, y - box.height / 2];
+      [box.x, box.y] = [x - left - box.width / 2, y - box.height / 2];
     }
     const lines = links.map((link, index): Line => {
       const [from, to] = [boxes[link.from] as Box, boxes[link.to] as Box];
@@ -119,11 +126,10 @@ export class Layouts {
         to: to.item,
         pairs: link.pairs,
         path: curve(from, to, edge?.points.slice(1, -1) ?? []),
-        label: text ? { x: edge.x, y: edge.y, text } : undefined,
+        label: text ? { x: edge.x - left, y: edge.y, text } : undefined,
       };
     });
-    const { width = 0, height = 0 } = drawing.graph();
-    return { width, height, boxes, lines };
+    return { width: right - left, height, boxes, lines };
   }
 }
 

@@ -54,3 +54,17 @@ test("an open group holds its boxes, and dense edges are all drawn", () => {
     expect(y >= outer.y && y + height <= outer.y + outer.height).toBe(true);
   }
 });
+
+test("an edge that passes outside every box is inside the drawing", () => {
+  for (const [source, target] of [
+    [0, 5],
+    [1, 4],
+  ]) {
+    const specs = ["a", "a_much_longer_name", "c", "an_even_longer_name_than_that", "e", "f"];
+    const tree = chain(specs, [{ source, target }]);
+    const { width, lines } = new Layouts(tree).of(tree.root, new Set());
+    const xs = lines.flatMap(({ path }) => path.match(/-?[\d.]+(?=,)/g).map(Number));
+    expect(Math.min(...xs)).toBeGreaterThan(0);
+    expect(Math.max(...xs)).toBeLessThan(width);
+  }
+});

@@ -2,7 +2,9 @@ import type { RefObject } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Box, Layout, Rect } from "../../lib/graph/layout";
 
-const [WIDTH, HEIGHT] = [90, 130];
+const [WIDTH, HEIGHT] = [70, 130];
+/** What it takes from the drawing, with its margins. */
+export const MINIMAP_ROOM = WIDTH + 16;
 
 interface Props {
   layout: Layout;

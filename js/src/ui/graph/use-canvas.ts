@@ -2,6 +2,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Box, Layout } from "../../lib/graph/layout";
 import type { Item } from "../../lib/graph/tree";
+import { MINIMAP_ROOM } from "./Minimap";
 
 const DRAG_PIXELS = 4;
 const LEGIBLE = 0.72;
@@ -32,7 +33,8 @@ export function useCanvas(layout: Layout, boxes: Map<Item, Box>) {
   useLayoutEffect(() => {
     const across = element().clientWidth / layout.width;
     const whole = Math.min(across, element().clientHeight / layout.height, 1);
-    if (whole > 0) setScale(whole >= LEGIBLE ? whole : Math.max(Math.min(across, 0.85), LEGIBLE));
+    const beside = across - MINIMAP_ROOM / layout.width;
+    if (whole > 0) setScale(whole >= LEGIBLE ? whole : Math.max(Math.min(beside, 0.85), LEGIBLE));
   }, []);
 
   function zoom(factor: number, at: readonly [number, number] = middle()) {

@@ -166,7 +166,7 @@ export function MemoryChart({ state, usage }: { state: MemoryState; usage: Usage
         <div class="step-ticks">
           {stepTicks(view, (span * 70) / (width || 700)).map((at) => (
             <span key={at} style={{ left: left(at) }}>
-              {share(at) < 0.98 && integer(at)}
+              {(1 - share(at)) * (width || 700) > 6 + 7 * integer(at).length && integer(at)}
             </span>
           ))}
         </div>

@@ -61,7 +61,7 @@ export function GuardTree({ guards, query }: { guards: Guard[]; query: string })
           );
         }}
       />
-      {whole && <p class="whole mono text">{whole}</p>}
+      {whole && <p class="whole-guard mono text">{whole}</p>}
     </>
   );
 }

@@ -36,7 +36,7 @@ const change: Column<Row> = {
 };
 const where: Column<{ file: string | null; line: number | null }> = {
   label: "Where",
-  width: 90,
+  width: 130,
   grow: 1,
   value: (row) => place(row) || null,
   show: (row) => <Place at={row} />,

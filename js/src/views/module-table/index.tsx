@@ -5,10 +5,14 @@ import { OVERVIEW } from "../../data/session";
 import { bytes } from "../../lib/format";
 import { nextSelection } from "../../lib/rows";
 import { viewer } from "../../mount";
+import styles from "../../styles/executable.css";
+import graphStyles from "../../styles/graph.css";
+import memoryStyles from "../../styles/memory.css";
 import { numberColumn, PROBLEM_COLUMNS, type Problem } from "../../ui/columns";
-import { Middle, Pending, Search, Tabs } from "../../ui/controls";
+import { Middle, Pending, Search, type Tab, Tabs } from "../../ui/controls";
 import { type Column, DataTable } from "../../ui/DataTable";
 import { Headline, Shell } from "../../ui/Shell";
+import { OpenModule } from "./OpenModule";
 
 type Size = `${"peak" | "argument" | "output" | "alias" | "temp"}_bytes`;
 interface Module extends Record<Size, number | null> {
@@ -25,6 +29,7 @@ interface Overview {
   problems: Problem[];
 }
 
+const MEMORY = "Memory";
 const size = (label: string, key: Size) => numberColumn<Module>(label, 80, (m) => m[key], bytes);
 const COLUMNS: Column<Module>[] = [
   {
@@ -52,47 +57,55 @@ const COLUMNS: Column<Module>[] = [
 
 function ModuleTable({ overview: { meta, modules, problems } }: { overview: Overview }) {
   const session = useSession();
-  const [tab, setTab] = useState("Modules");
   const [query, setQuery] = useState("");
   const current = modules.find(({ id }) => id === session.selection.at(-1));
-  const tabs = [
+  const opened = current ?? modules[0];
+  const tabs: Tab[] = [
     { name: "Modules", count: meta.modules },
-    { name: "Problems", count: problems.length },
+    ...(opened ? [{ name: MEMORY, about: opened.name }] : []),
+    ...(problems.length ? [{ name: "Problems", count: problems.length }] : []),
   ];
+  const tab = tabs.find(({ name }) => name === session.tab)?.name ?? "Modules";
+
+  function choose({ id }: Module, additive: boolean) {
+    session.select(nextSelection(session.selection, [id], additive));
+    if (!additive && session.selection.length) session.openTab(MEMORY);
+  }
   return (
     <Shell
       header={<Headline figures={meta.headline} title={meta.title} />}
       extent={{ shown: modules.length, total: meta.modules, noun: "module" }}
     >
       <div class="bar tabbed">
-        <Tabs
-          label="Views"
-          tabs={tabs.filter(({ count }) => count)}
-          value={tab}
-          onChange={setTab}
-        />
-        <Search label="Filter" value={query} onInput={setQuery} />
+        <Tabs label="Dump" tabs={tabs} value={tab} onChange={(name) => session.openTab(name)} />
+        {tab !== MEMORY && <Search label="Filter" value={query} onInput={setQuery} />}
       </div>
-      <div class="pane" role="tabpanel" key={tab}>
-        {tab === "Modules" ? (
-          <DataTable
-            label={tab}
-            rows={modules}
-            columns={COLUMNS}
-            query={query}
-            empty="The folder has no modules."
-            isSelected={({ id }) => session.selection.includes(id)}
-            reveal={current}
-            onSelect={({ id }, add) => session.select(nextSelection(session.selection, [id], add))}
-          />
-        ) : (
-          <DataTable label={tab} rows={problems} columns={PROBLEM_COLUMNS} query={query} empty="" />
-        )}
-      </div>
-      <footer class="bar">
-        <span class="dim nowrap">Open one by its name:</span>
-        <code class="mono text">dump[{JSON.stringify((current ?? modules[0])?.name)}]</code>
-      </footer>
+      {tab === MEMORY && opened ? (
+        <OpenModule key={opened.id} id={opened.id} />
+      ) : (
+        <div class="pane" role="tabpanel" key={tab}>
+          {tab === "Modules" ? (
+            <DataTable
+              label={tab}
+              rows={modules}
+              columns={COLUMNS}
+              query={query}
+              empty="The folder has no modules."
+              isSelected={({ id }) => session.selection.includes(id)}
+              reveal={current}
+              onSelect={choose}
+            />
+          ) : (
+            <DataTable
+              label={tab}
+              rows={problems}
+              columns={PROBLEM_COLUMNS}
+              query={query}
+              empty=""
+            />
+          )}
+        </div>
+      )}
     </Shell>
   );
 }
@@ -106,4 +119,4 @@ function App() {
   );
 }
 
-export default viewer(App);
+export default viewer(App, graphStyles + memoryStyles + styles);

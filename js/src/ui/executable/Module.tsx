@@ -2,10 +2,10 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { readBundle } from "../../data/bundle";
 import { useResource, useSession } from "../../data/hooks";
 import { Graph, type GraphBundle } from "../../lib/graph/graph";
-import { CodeView } from "../../ui/CodeView";
-import { Pending, Select } from "../../ui/controls";
-import { GraphPane } from "../../ui/graph/GraphPane";
-import type { MemoryState } from "../../ui/memory/state";
+import { CodeView } from "../CodeView";
+import { Pending, Select } from "../controls";
+import { GraphPane } from "../graph/GraphPane";
+import type { MemoryState } from "../memory/state";
 import { type Overview, type Stage, textId } from "./tables";
 
 interface Props {

@@ -1,6 +1,6 @@
-// The rows that widgets/executable_explorer.py sends. docs/xla.md describes each column.
+// The rows that widgets/_memory/executable_source.py sends. docs/xla.md describes each column.
 import type { Memory } from "../../lib/memory";
-import type { Problem } from "../../ui/columns";
+import type { Problem } from "../columns";
 
 export interface Finding {
   severity: string | null;

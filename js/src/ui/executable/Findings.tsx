@@ -1,16 +1,16 @@
 import { bytes } from "../../lib/format";
-import { Status } from "../../ui/Badges";
-import { Clipped } from "../../ui/controls";
-import { Place } from "../../ui/Place";
-import { Prose } from "../../ui/Prose";
+import { Status } from "../Badges";
+import { Clipped } from "../controls";
+import { Place } from "../Place";
+import { Prose } from "../Prose";
 import { type Overview, textId } from "./tables";
 
 export function Findings(props: { overview: Overview; onShow(ids: number[]): void }) {
   const { overview } = props;
   return (
-    <div class="findings">
+    <div class="memory-findings">
       {overview.findings.map((finding, n, all) => (
-        <article key={n} class="finding">
+        <article key={n} class="memory-finding">
           <Status tone={finding.severity} />
           <div>
             <Prose class="text" text={finding.message} />
