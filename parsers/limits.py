@@ -13,6 +13,7 @@ import numpy as np
 
 from traceglass.schema import FormatError
 
+ADVICE = "to raise it, set"
 _STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
 _OTHERS = bytes(set(range(256)) - set(b'[{]}"'))
 _BLOCK = 1 << 20
@@ -20,6 +21,10 @@ _BLOCK = 1 << 20
 
 class LimitError(ValueError):
     """The message has the cause alone. `at` adds the place."""
+
+
+class SettingError(RuntimeError):
+    """No `ValueError`, which a reader would take for damage in the file."""
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,13 @@ class Limit:
         if not (given := os.environ.get(self.variable)):
             return self.default
         if not re.fullmatch(r"[1-9][0-9]{0,17}", given):
-            # No ValueError, which a reader would take for damage in the file.
-            raise RuntimeError(f"{self.variable} must be a positive whole number, not {given!r}")
+            raise SettingError(f"{self.variable} must be a positive whole number, not {given!r}")
         return int(given)
 
     def check(self, amount: int, subject: str) -> None:
         if amount > (most := self.most):
             raise LimitError(
-                f"{subject} is over the limit of {most:,} {self.unit} "
-                f"(to raise it, set {self.variable})"
+                f"{subject} is over the limit of {most:,} {self.unit} ({ADVICE} {self.variable})"
             )
 
 

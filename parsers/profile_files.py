@@ -14,7 +14,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from traceglass.parsers import limits
-from traceglass.parsers.registry import Options
+from traceglass.parsers.registry import Options, nothing_read
 from traceglass.schema import PROBLEMS, Detail, FormatError, Problem
 
 
@@ -154,8 +154,7 @@ def join(files: Sequence[FileProfile], options: Options, expected: str) -> Joine
     problems = [*options.problems, *(problem for file in files for problem in file.problems)]
     readable = [file for file in files if file.tables]
     if not readable:
-        cause = files[0].problems[0].error()
-        raise FormatError(f"{cause}. No event could be read. Expected {expected}")
+        raise nothing_read(files[0].problems[0], "event", expected)
     if options.strict and problems:
         raise problems[0].error()
     readable.sort(key=lambda file: -1 if file.rank is None else file.rank)

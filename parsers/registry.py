@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from traceglass.parsers import limits
 from traceglass.parsers.source import Source, joined
@@ -60,6 +61,16 @@ class Format:
 
     Such a folder counts only when it is asked for, never as part of the one around it.
     """
+    family: str | None = None
+    """Formats whose files one would expect to be read together, such as `profile`. They are not,
+    so the others' files in a folder are listed as problems."""
+
+
+class Found(NamedTuple):
+    format: Format
+    sources: list[Source]
+    problems: list[Problem]
+    """The files of a folder that will not be read."""
 
 
 FORMATS: dict[str, Format] = {}
@@ -83,21 +94,20 @@ def check_settings(format: Format, given: Mapping[str, object]) -> None:
             )
 
 
-def find(
-    origin: Path | bytes, name: str | None = None
-) -> tuple[Format, list[Source], list[Problem]]:
-    """The format of `origin`, its files, and the files of a folder that could not be read."""
+def find(origin: Path | bytes, name: str | None = None) -> Found:
     if name is not None and name not in FORMATS:
         raise ValueError(f"unknown format {name!r}; choose from {sorted(FORMATS)}")
     formats = [FORMATS[name]] if name else list(reversed(FORMATS.values()))
     if isinstance(origin, Path) and origin.is_dir():
         for format in formats:
             if marker := _marker(origin, format):
-                return format, [Source(marker)], []
+                return Found(format, [Source(marker)], [])
         for format in (each for each in formats if each.in_folders and not each.marker):
             problems: list[Problem] = []
             if sources := _search(origin, format, problems, _FOLDER_DEPTH):
-                return format, sources, problems
+                return Found(format, sources, problems + _kin(format, sources, formats))
+        if lone := _lone(origin, formats):
+            raise FormatError(f"{origin}: a folder of these is not one result; open {lone} itself")
         raise _unrecognized(f"{origin}: no file in this folder is in a known format", formats)
 
     source = Source(origin)
@@ -105,7 +115,53 @@ def find(
         with origin.open("rb") as pipe, limits.at(source.name):  # It can be read only once.
             chunks = iter(lambda: pipe.read(1 << 22), b"")
             source = Source(joined(chunks, limits.DOCUMENT, "what the pipe gives"), source.name)
-    return formats[0] if name else _identify(source, formats), [source], []
+    return Found(formats[0] if name else _identify(source, formats), [source], [])
+
+
+def nothing_read(cause: Problem, noun: str, expected: str) -> FormatError:
+    """For input that has no record. One that is over a limit may be in the right format."""
+    advice = (
+        "" if limits.ADVICE in cause.message else f". No {noun} could be read. Expected {expected}"
+    )
+    return FormatError(f"{cause.error()}{advice}")
+
+
+def _kin(format: Format, sources: Sequence[Source], formats: Sequence[Format]) -> list[Problem]:
+    others = [each for each in formats if each is not format and each.family == format.family]
+    if not (format.family and others):
+        return []
+    taken = {each.origin: Path(each.name).parent for each in sources}
+    beside = (path for folder in set(taken.values()) for path in _entries(folder))
+    skipped = (path for path in sorted(beside) if path.absolute() not in taken)
+    return [
+        Problem(
+            str(path), None, "other-format", f"skipped, since it is {kind} and not {format.name}"
+        )
+        for path in skipped
+        if (kind := _sniffed(path, others))
+    ]
+
+
+def _lone(folder: Path, formats: Sequence[Format]) -> Path | None:
+    """An entry that is a result by itself."""
+    singles = [each for each in formats if not each.in_folders]
+    for path in _entries(folder):
+        if any(_marker(path, each) for each in formats) or _sniffed(path, singles):
+            return path
+    return None
+
+
+def _entries(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    return []
+
+
+def _sniffed(path: Path, formats: Sequence[Format]) -> str | None:
+    with suppress(FormatError):
+        head = Source(path).head() if path.is_file() else b""
+        return next((each.name for each in formats if each.sniff(head)), None)
+    return None
 
 
 def _marker(folder: Path, format: Format) -> Path | None:

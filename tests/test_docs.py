@@ -3,8 +3,11 @@
 import re
 from pathlib import Path
 
+import duckdb
 import pytest
 
+import traceglass as tg
+from traceglass import cli
 from traceglass.schema import (
     PROBLEMS,
     Table,
@@ -47,6 +50,28 @@ def test_every_column_is_described(page, table):
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name
 )
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.+)$", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", each.replace(" ", "-")) for each in headings]
+
+
+def test_every_public_name_and_flag_is_in_the_manual(capsys):
+    for command in cli.COMMANDS:
+        with pytest.raises(SystemExit):
+            cli.main([command, "--help"])
+    flags = set(re.findall(r"--[a-z-]+[a-z]", capsys.readouterr().out)) - {"--help", "--output"}
+    assert "--max-recompiles" in flags
+    manual = " ".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    names = {*tg.__all__, *tg.widgets.__all__, *tg.parsers.__all__, *flags}
+    assert names - set(re.findall(r"--[a-z-]+|\w+", manual)) == set()
+
+
+def test_the_query_for_artifacts_finds_every_one(recorded, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (trace := recorded("breaks")).save("trace")
+    (query,) = re.findall(r"select a\.name.*?;", (ROOT / "docs/saving.md").read_text(), re.DOTALL)
+    assert sum(text is not None for _, text in duckdb.sql(query).fetchall()) == len(trace.artifacts)

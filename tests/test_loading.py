@@ -14,7 +14,7 @@ import pytest
 import zstandard
 
 import traceglass as tg
-from support import logs
+from support import chrome, executorch, logs
 from support.logs import texts
 from traceglass import progress
 from traceglass.parsers.torch_trace import scan
@@ -170,3 +170,32 @@ def test_a_slow_load_shows_progress_and_an_interrupt_stops_it(log_bytes, monkeyp
     assert shown[3:] == ["closed"]
     gc.collect()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("traceglass")]
+
+
+def test_profiles_of_another_format_in_a_folder_are_not_lost_in_silence(tmp_path):
+    (tmp_path / "a.json").write_bytes(chrome.text([chrome.span("a", 0, 1)]))
+    (tmp_path / "b.bin").write_bytes(executorch.sample())
+    (problem,) = tg.load(tmp_path).problems.itertuples()
+    assert (problem.file, problem.kind) == (str(tmp_path / "b.bin"), "other-format")
+    assert tg.load(tmp_path, format="chrome-trace", strict=True).problems.empty
+
+
+def test_a_folder_of_results_that_stand_alone_names_one(tmp_path):
+    tg.load(logs.compile("0/0")).save(tmp_path / "run")
+    with pytest.raises(tg.FormatError, match=r"open .*run itself"):
+        tg.load(tmp_path)
+
+
+def test_damage_in_the_compilers_phases_is_the_traces_too():
+    log = logs.compile("0/0") + logs.record("chromium_event", payload="{broken")
+    trace = tg.load(log)
+    assert trace.profile.spans.empty
+    assert set(trace.problems["kind"]) == {"bad-payload"}
+    with pytest.raises(tg.FormatError, match="chromium events"):
+        _ = tg.load(log, strict=True).profile
+
+
+def test_an_attribution_tells_of_damage_in_its_inputs():
+    profile = tg.load(chrome.text(chrome.training_step())[:-40])
+    problems = tg.attribute(profile, tg.load(logs.compile("0/0"))).problems
+    assert "The profile has" in problems.query("kind == 'damaged-input'")["message"].item()

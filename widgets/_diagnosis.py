@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from traceglass.schema.findings import repeats
 from traceglass.schema.text import duration, one_line
 from traceglass.widgets._preview import ROWS, Preview, place, shown
 
@@ -54,7 +55,7 @@ class Diagnosis(Preview):
     def _entries(self) -> Iterator[_Entry]:
         rows: Any = () if self.findings is None else self.findings.head(ROWS).to_dict("records")
         for row in rows:
-            facts = [f"{row['count']:,} times"] if row["count"] > 1 else []
+            facts = repeats(row)
             facts += [duration(row["cost_ns"])] if shown(row["cost_ns"]) else []
             title = f"{shown(row['severity'])}: {shown(row['rule'])}"
             parts = (

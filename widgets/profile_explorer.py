@@ -8,6 +8,7 @@ import pandas as pd
 
 from traceglass.schema import PROBLEMS, Detail
 from traceglass.schema import profile as schema
+from traceglass.schema.profile import extent
 from traceglass.schema.text import counted, duration
 from traceglass.widgets._bundle import bundle
 from traceglass.widgets._chart_spec import Spec
@@ -99,7 +100,8 @@ class ProfileExplorer(Timeline):
 
     def _headline(self) -> list[Figure]:
         lanes, steps, device = self._timeline.lanes, self._steps, self._breakdown
-        texts = [counted(len(self._rows), "span")] + [duration(lanes.extent)] * bool(lanes.count)
+        length = extent(self._timeline.all_spans)
+        texts = [counted(len(self._rows), "span"), *([] if length is None else [duration(length)])]
         if (ranks := len({track["rank"] for track in lanes.tracks})) > 1:
             texts.append(counted(ranks, "rank"))
         if len(steps):

@@ -33,6 +33,7 @@ def read(sources: Sequence[Source], options: Options) -> JoinedProfile:
 
 CHROME_TRACE = Format(
     name="chrome-trace",
+    family="profile",
     sniff=lambda head: _SHAPE.match(head) is not None,
     read=read,
     expected=_EXPECTED,

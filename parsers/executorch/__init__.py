@@ -58,6 +58,7 @@ def _read(sources: Sequence[Source], options: Options) -> JoinedProfile:
 
 EXECUTORCH = Format(
     name="executorch",
+    family="profile",
     sniff=lambda head: etdump.sniff(head) or legacy.sniff(head),
     read=_read,
     expected=_EXPECTED,

@@ -73,7 +73,7 @@ class TraceLog:
         self._strict = strict
         self._decoded: dict[tuple[object, str | None], Any] = {}
         for problem in problems:
-            self._add_problem(problem)
+            self.add_problem(problem)
 
         run_counts: Counter[int | None] = Counter()
         for file in sorted(files, key=_file_order):
@@ -86,7 +86,7 @@ class TraceLog:
                 record.id = id
             self.records += file.records
             for problem in file.problems:
-                self._add_problem(problem)
+                self.add_problem(problem)
 
     def _add_run(self, run: Run) -> None:
         groups: defaultdict[str | None, list[Record]] = defaultdict(list)
@@ -103,7 +103,7 @@ class TraceLog:
                 if record.kind == "compilation_metrics":
                     compile.metrics = record.body or Metrics()
 
-    def _add_problem(self, problem: Problem) -> None:
+    def add_problem(self, problem: Problem) -> None:
         if self._strict:
             raise problem.error()
         self.problems[problem] = None
@@ -111,7 +111,7 @@ class TraceLog:
     def report(self, record: Record, kind: str, message: str) -> None:
         """Note damage that shows only when a payload is decoded."""
         name = self.process(record).file.source.name
-        self._add_problem(Problem(name, record.line, kind, message))
+        self.add_problem(Problem(name, record.line, kind, message))
 
     def process(self, record: Record) -> Process:
         return self.runs[record.run].process

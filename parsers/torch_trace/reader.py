@@ -8,7 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from traceglass.parsers.parallel import map_files
-from traceglass.parsers.registry import Options
+from traceglass.parsers.registry import Options, nothing_read
 from traceglass.parsers.source import Source
 from traceglass.parsers.torch_trace.frames import Places
 from traceglass.parsers.torch_trace.index import EXPECTED, LARGEST_PID, index_file
@@ -33,7 +33,7 @@ from traceglass.parsers.torch_trace.tables import (
     symbols,
     tensors,
 )
-from traceglass.schema import PROBLEMS, FormatError, Table, trace
+from traceglass.schema import PROBLEMS, Problem, Table, trace
 from traceglass.schema.table import Row
 
 Builder = Callable[[TraceLog, Places, Sequence[Record]], Iterable[Row]]
@@ -61,6 +61,7 @@ _BUILDERS: dict[Table, Builder] = {
     trace.EXECUTIONS: collectives.execution_rows,
     trace.GRAPH_ESTIMATES: estimates.graph_rows,
 }
+_DAMAGED_EVENT = ("bad-event", "repaired", "truncated")
 _TABLES = {table.name: table for table in _BUILDERS}
 
 
@@ -90,6 +91,11 @@ class TraceReader:
     def chrome_traces(self, ranks: Collection[int] | None = None) -> list[Source]:
         """The compiler's own phases, for the Chrome trace reader."""
         return list(chrome_traces(self.log, ranks))
+
+    def note_phases(self, problems: pd.DataFrame) -> None:
+        """Damage that showed in `chrome_traces`. Events without an end are `unfinished` already."""
+        for each in problems[problems["kind"].isin(_DAMAGED_EVENT)].itertuples():
+            self.log.add_problem(Problem(str(each.file), None, "bad-payload", str(each.message)))
 
     @cached_property
     def ranks(self) -> list[int]:
@@ -158,7 +164,7 @@ class TraceReader:
 def read(sources: Sequence[Source], options: Options) -> TraceReader:
     files = map_files(index_file, sources, options)
     if not any(file.records for file in files):
-        first = next((problem for file in files for problem in file.problems), None)
-        cause = first.error() if first else f"{sources[0].name}: the file is empty"
-        raise FormatError(f"{cause}. No record could be read. Expected {EXPECTED}")
+        empty = Problem(sources[0].name, None, "unreadable", "the file is empty")
+        first = next((problem for file in files for problem in file.problems), empty)
+        raise nothing_read(first, "record", EXPECTED)
     return TraceReader(TraceLog(files, options.problems, options.strict), sources)

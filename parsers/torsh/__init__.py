@@ -14,6 +14,7 @@ from traceglass.parsers.torsh.reader import EXPECTED, is_blank, kind_of, read
 
 TORSH = Format(
     name="torsh",
+    family="profile",
     sniff=lambda head: kind_of(head) is not None,
     read=read,
     expected=EXPECTED,

@@ -297,7 +297,9 @@ class CompileTrace(Result):
 
     def _phases(self, ranks: Collection[int] | None) -> Profile:
         reader = chrome.read(self._reader.chrome_traces(ranks), Options())
-        return Profile(reader, title=f"Compile phases of {self._title}")
+        phases = Profile(reader, title=f"Compile phases of {self._title}")
+        self._reader.note_phases(phases.problems)
+        return phases
 
     @cached_property
     def explorer(self) -> CompileExplorer:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -158,6 +158,13 @@ class Executable(Result):
         return f"<Executable {one_line(self.name)}: {', '.join(parts)}>"
 
 
+class _Survey(NamedTuple):
+    modules: pd.DataFrame
+    problems: list[Problem]
+    readable: dict[int, str]
+    """For each id, the stem."""
+
+
 class Dump(Mapping[str, Executable], Result):
     """The modules of an XLA dump folder by name, each read on first use.
 
@@ -198,8 +205,9 @@ class Dump(Mapping[str, Executable], Result):
         return self._read.get(stem) or Executable(self._reader.read(stem))
 
     @cached_property
-    def _survey(self) -> tuple[pd.DataFrame, list[Problem]]:
+    def _survey(self) -> _Survey:
         """One module that cannot be read does not hide the others."""
+        readable: dict[int, str] = {}
         rows, problems = [], list(self._reader.problems)
         for id, (name, stem) in enumerate(self._reader.stems.items()):
             row: dict[str, object] = {}
@@ -208,33 +216,38 @@ class Dump(Mapping[str, Executable], Result):
             except FormatError as error:
                 own = [Problem(stem, None, "unreadable", str(error))]
             else:
+                readable[id] = stem
                 own, graph = list(each._tables.problems), each._tables.graph
                 row = {**each.memory, "instructions": graph and graph.nodes["op"].count()}
             rows.append(row | {"id": id, "name": name, "problems": len(own)})
             problems += own
-        return schema.MODULES.from_rows(rows), problems
+        return _Survey(schema.MODULES.from_rows(rows), problems, readable)
 
     @cached_property
     def modules(self) -> pd.DataFrame:
         """One row for each module, in the order in which they were compiled. It reads them all."""
-        return self._survey[0].copy()
+        return self._survey.modules.copy()
 
     @cached_property
     def problems(self) -> pd.DataFrame:
         """What was skipped or repaired in any module."""
-        return PROBLEMS.from_rows(problem._asdict() for problem in self._survey[1])
+        return PROBLEMS.from_rows(problem._asdict() for problem in self._survey.problems)
 
     @cached_property
     def explorer(self) -> ModuleTable:
         """The table of modules, from which each opens. Its `selection` holds ids of `modules`."""
         from traceglass.widgets._memory.module_table import ModuleTable
 
-        stems = list(self._reader.stems.values())
+        def arguments(stem: str) -> dict[str, Any]:
+            return self._glance(stem)._view_arguments()
+
         return ModuleTable(
-            self._survey[0],
+            self._survey.modules,
             problems=self.problems,
             title=self._reader.folder,
-            open=lambda id: self._glance(stems[id])._view_arguments(),
+            executables={
+                id: partial(arguments, stem) for id, stem in self._survey.readable.items()
+            },
         )
 
     def __repr__(self) -> str:

@@ -12,6 +12,7 @@ from traceglass.capturing import Capture
 from traceglass.compile_trace import CompileTrace
 from traceglass.loading import load
 from traceglass.schema import FormatError
+from traceglass.schema.findings import repeats
 from traceglass.schema.text import counted, one_line
 
 Traced = CompileTrace | Capture | str | os.PathLike[str]
@@ -52,7 +53,7 @@ def finding_line(row: Row, fallback: str) -> str:
     """`file:line: message`, which editors and CI logs turn into a link."""
     where = ":".join(str(part) for part in (row["file"], row["line"]) if part is not None)
     tags = [row["severity"], row["rule"], row.get("change")]
-    tags += [f"{row['count']:,} times"] * (row["count"] > 1)
+    tags += repeats(row)
     text = f"{where if row['file'] else fallback}: {row['message']}"
     return f"{one_line(text, _WIDTH)} [{', '.join(filter(None, tags))}]"
 

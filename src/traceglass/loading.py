@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from traceglass.compile_trace import CompileTrace
 from traceglass.executable import Dump, Executable
 from traceglass.graph import Graph
 from traceglass.parsers import fx, xla
-from traceglass.parsers.registry import Options, check_settings, find, register
+from traceglass.parsers.registry import Found, Options, check_settings, find, register
 from traceglass.parsers.rlx import ImportTables
 from traceglass.parsers.torch_trace import TraceReader
 from traceglass.profile import Profile
@@ -22,6 +23,7 @@ from traceglass.rlx_import import RlxImport
 from traceglass.saving import SAVED, Saved
 from traceglass.schema.executable import ExecutableTables
 from traceglass.schema.graph import GraphTables
+from traceglass.schema.paths import user_path
 from traceglass.schema.profile import ProfileReader
 
 register(SAVED)
@@ -74,13 +76,17 @@ def load(
                 f"a {type(source).__name__} takes no settings, but got {list(settings)}"
             )
         return _wrapped(read())
-    origin = _origin(source)
+    origin = origin_of(source)
+    return read_found(origin, find(origin, format), Options(strict, executor, settings=settings))
+
+
+def read_found(origin: Path | bytes, found: Found, options: Options) -> Any:
+    """The result of what `find` gave for `origin`, or of some of those files."""
     folder = origin if isinstance(origin, Path) and origin.is_dir() else None
-    reader, sources, problems = find(origin, format)
-    check_settings(reader, settings)
-    with progress_bar(sum(each.size for each in sources)) as advance:
-        options = Options(strict, executor, advance, problems, folder, settings)
-        return _wrapped(reader.read(sources, options))
+    check_settings(found.format, options.settings)
+    with progress_bar(sum(each.size for each in found.sources)) as advance:
+        options = replace(options, advance=advance, problems=found.problems, folder=folder)
+        return _wrapped(found.format.read(found.sources, options))
 
 
 def _live_reader(source: object, strict: bool) -> Callable[[], object] | None:
@@ -102,7 +108,7 @@ def _wrapped(result: object, **labels: str | None) -> Any:
     return wrap(result, **labels) if wrap else result
 
 
-def _origin(source: object) -> Path | bytes:
+def origin_of(source: object) -> Path | bytes:
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
     if not isinstance(source, str | os.PathLike):
@@ -110,7 +116,7 @@ def _origin(source: object) -> Path | bytes:
             "tg.load takes a path, bytes, a profiler, an FX module, an exported program, or a "
             f"lowered or compiled JAX function; not {type(source).__name__}"
         )
-    path = Path(source).expanduser()
+    path = user_path(source)
     if source == "" or not path.exists():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(source))
     return path

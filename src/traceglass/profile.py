@@ -258,8 +258,7 @@ class Profile(Result):
     def __repr__(self) -> str:
         spans = self._unnested
         parts = [counted(len(spans), "span")]
-        length = (spans["start_ns"] + spans["duration_ns"]).max() - spans["start_ns"].min()
-        if pd.notna(length):
+        if (length := schema.extent(spans)) is not None:
             parts[0] += f" over {duration(length)}"
         counts = {
             "histogram": len(self.histograms.drop_duplicates(["rank", "run", "category", "name"])),

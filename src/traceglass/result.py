@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import weakref
 from abc import ABC, abstractmethod
@@ -15,6 +16,7 @@ import pandas as pd
 
 from traceglass import saving
 from traceglass.exporting.files import write_all
+from traceglass.schema.paths import user_path
 
 if TYPE_CHECKING:
     from traceglass.widgets._view import View
@@ -58,6 +60,9 @@ class Result(ABC):
         """
         from traceglass.widgets import _report, options
 
+        if os.fspath(path).endswith(("/", os.sep)):
+            raise IsADirectoryError(errno.EISDIR, "This is a folder; name a file", os.fspath(path))
+
         def write(file: Any) -> None:
             with self._borrowed_explorer() as view:
                 _report.write(view, file, title, note, redact or options.redact)
@@ -82,7 +87,7 @@ class Result(ABC):
             FileExistsError: Something is there. `overwrite` replaces only a saved result.
             TypeError: This kind of result is not saved. It says what to save instead.
         """
-        return saving.save(self._to_save(), Path(path).expanduser(), overwrite)
+        return saving.save(self._to_save(), user_path(path), overwrite)
 
     def _to_save(self) -> saving.Saved:
         raise TypeError(f"{type(self).__name__} cannot be saved; save {self._save_instead}")

@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from support import chrome, logs
+import traceglass as tg
+from support import chrome, executorch, logs, xla
 from support.tables import rows
 
 
@@ -57,7 +58,85 @@ def test_latest_reads_the_newest_log_of_a_folder(cli):
         os.utime(name, (time, time))
     Path("notes.txt").write_text("newer, and no log")
     assert cli("summary .").out.startswith("2 logs: 2 compiles")
-    assert "/a: 1 compile\n" in cli("summary . --latest").out
+    assert cli("summary . --latest").out.startswith("a: 1 compile\n")
+
+
+def written_at(**times):
+    for name, time in times.items():
+        Path(name).write_bytes(logs.compile("0/0", name=name))
+        os.utime(name, (time, time))
+
+
+def test_latest_reads_every_rank_of_the_newest_job_and_none_of_a_larger_one_before(cli):
+    written_at(rank_0_a=10, rank_1_a=11, rank_2_a=12, rank_0_b=101, rank_1_b=100)
+    assert cli("tables . --latest --table compiles -o out").status == 0
+    functions = pd.read_parquet("out/compiles.parquet")["function"]
+    assert functions.tolist() == ["rank_0_b", "rank_1_b"]
+
+
+def test_an_older_log_does_not_stand_in_for_an_empty_one(cli):
+    written_at(old=1)
+    Path("dedicated_log_torch_trace_new.log").touch()
+    ran = cli("check . --latest")
+    assert (ran.status, ran.out) == (2, "")
+    assert "new.log: the file is empty" in ran.err
+
+
+def test_of_a_dump_latest_is_the_last_module_and_summary_lists_all(cli):
+    xla.unpack(Path("dump"))
+    assert json.loads(cli("summary dump --latest --json").out)["summary"].startswith("jit_loop: ")
+    assert "jit_train_step  peak 1.34 MiB" in cli("summary dump").out
+    assert "--latest" in cli("report dump --baseline dump -o r").err
+
+
+def test_an_assumed_unit_is_told_and_can_be_given(cli):
+    Path("dump").write_bytes(executorch.sample())
+    assumed, given = cli("summary dump --json"), cli("summary dump --json --time-unit ms")
+    assert ("--time-unit" in assumed.err, given.err) == (True, "")
+    assert json.loads(assumed.out)["summary"] != json.loads(given.out)["summary"]
+    assert "no setting --clock-hz" in cli("summary @breaks --clock-hz 5").err
+    assert cli("summary dump --time-unit ages").status == 2
+
+
+def test_even_overwrite_spares_the_input_and_a_saved_result(cli):
+    Path("log").write_bytes(log := logs.compile("0/0"))
+    tg.load("log").save("saved")
+    assert cli("report log -o ./log --overwrite").status == 2
+    assert cli("tables saved -o saved --overwrite").status == 2
+    assert (Path("log").read_bytes(), len(tg.load("saved").compiles)) == (log, 1)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("summary ~nobody-at-all/log", "No such file"),
+        ("report log -o log/report.html", "log: This is a file"),
+        ("report log -o new/", "This is a folder"),
+        ("report log --profile log -o r", "--profile takes a profile"),
+    ],
+)
+def test_mistakes_in_the_line_are_named(cli, line, cause):
+    Path("log").write_bytes(logs.compile("0/0"))
+    ran = cli(line)
+    assert (ran.status, written(".")) == (2, ["log"])
+    assert cause in ran.err
+
+
+def test_a_limit_and_its_setting_are_told_without_other_advice(cli, monkeypatch):
+    monkeypatch.setenv("TRACEGLASS_MAX_RECORDS", "10")
+    assert cli("summary @breaks").err.endswith("set TRACEGLASS_MAX_RECORDS)\n")
+    monkeypatch.setenv("TRACEGLASS_MAX_RECORDS", "1e6")
+    assert "must be a positive whole number" in cli("summary @breaks").err
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_profile_beside_its_log_is_found_and_one_of_nothing_is_a_warning(cli):
+    Path("log").write_bytes(logs.compile("0/0"))
+    Path("profile").write_bytes(chrome.text([chrome.span("other", 0, 1)]))
+    ran = cli("report . --profile . -o r")
+    assert ran.status == 0
+    assert ran.err.startswith("traceglass: warning: The profile")
+    assert "has no kernel or op" in ran.err
 
 
 def test_extract_writes_every_artifact_in_tlparses_folders(cli, recorded):
@@ -141,4 +220,4 @@ def test_report_writes_a_titled_and_redacted_diff(cli):
         page = Path("r").read_text()
         assert all(text in page for text in ("<h1>Nightly", "Slower", "1 added, 1 removed"))
         assert ("/home/ada" in page) == has_name
-    assert "not CompileTrace and CompileTrace" in cli("report new --profile old -o x").err
+    assert "old reads as CompileTrace" in cli("report new --profile old -o x").err

@@ -38,7 +38,7 @@ def test_a_newer_version_is_refused_whatever_else_it_holds(copy_of):
     folder = copy_of("graph")
     newer = {"version": 2, "written_by": "traceglass 9.0", "files": "elsewhere"}
     edit_json(folder, MANIFEST, lambda manifest: manifest.update(newer))
-    refused(folder, r"version 2 of the format, by traceglass 9\.0.*up to version 1.*--upgrade")
+    refused(folder, r"version 2 of the format, by traceglass 9\.0.*up to version 1.*upgrade")
 
 
 @pytest.mark.parametrize(

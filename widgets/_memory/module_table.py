@@ -24,7 +24,8 @@ _MOST_SAVED = 3
 class ModuleTable(View):
     """The modules of a dump, the hungriest first. `dump.explorer` is one of these.
 
-    `open` gives the arguments of `ExecutableExplorer` for the module with an id.
+    `executables` gives, for the id of each module that could be read, a function that returns the
+    arguments of its `ExecutableExplorer`.
     """
 
     _viewer = "module-table"
@@ -35,9 +36,10 @@ class ModuleTable(View):
         *,
         problems: pd.DataFrame,
         title: str,
-        open: Callable[[int], Mapping[str, Any]],
+        executables: Mapping[int, Callable[[], Mapping[str, Any]]],
     ) -> None:
-        self._source = lru_cache(maxsize=2)(lambda id: ExecutableSource(**open(id)))
+        self._readable = set(executables)
+        self._source = lru_cache(maxsize=2)(lambda id: ExecutableSource(**executables[id]()))
         frame = MODULES.conform(modules, ["name"])
         super().__init__(modules, frame["id"], None)
         self._modules = frame.sort_values("peak_bytes", ascending=False, kind="stable")
@@ -48,7 +50,8 @@ class ModuleTable(View):
         return [*plain(counted(len(self._modules), "module")), *troubles(self._problems)]
 
     def _overview(self, share: float) -> bytes:
-        tables = {"modules": self._modules, "problems": self._problems}
+        modules = self._modules.assign(readable=self._modules["id"].isin(self._readable))
+        tables = {"modules": modules, "problems": self._problems}
         meta = {"title": self._title, "headline": self._headline(), "modules": len(self._modules)}
         return bundle({n: t.head(max(int(len(t) * share), 1)) for n, t in tables.items()}, meta)
 
@@ -74,14 +77,10 @@ class ModuleTable(View):
         return (each.key for id in self._modules["id"] for each in self._of_module(id)), None
 
     def _of_module(self, id: int) -> Iterator[Wanted]:
-        try:
-            source = self._source(id)
-        except FormatError:
-            if self._modules.set_index("id")["problems"][id]:  # It is among the problems.
-                return
-            raise
+        if id not in self._readable:
+            return
         yield Wanted(overview := f"module/{id}/{OVERVIEW}")
-        for key, size, _ in source.wanted():
+        for key, size, _ in self._source(id).wanted():
             yield Wanted(f"module/{id}/{key}", size, after=overview)
 
     def _preview(self) -> Preview:

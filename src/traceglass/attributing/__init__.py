@@ -10,6 +10,8 @@ from traceglass.profile import Profile
 
 __all__ = ["Attribution", "attribute"]
 
+_WARNED = ("different-run", "unknown-graph", "nothing-ran")
+
 
 def attribute(profile: Profile, trace: CompileTrace | Executable) -> Attribution:
     """Put the time of each kernel on the source lines that it was compiled from.
@@ -31,7 +33,7 @@ def attribute(profile: Profile, trace: CompileTrace | Executable) -> Attribution
             f"them; not {type(profile).__name__} and {type(trace).__name__}"
         )
     result = Attribution(program)
-    doubts = result.problems.query("kind in ['different-run', 'unknown-graph']")["message"]
+    doubts = result.problems["message"][result.problems["kind"].isin(_WARNED)]
     if len(doubts):
         warnings.warn(" ".join(doubts), stacklevel=2)
     return result

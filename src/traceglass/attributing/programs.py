@@ -27,6 +27,10 @@ class Program(Protocol):
 
     def join(self) -> Joined: ...
 
+    def damage(self) -> dict[str, pd.DataFrame]:
+        """The `problems` of each input."""
+        ...
+
     def graph_keys(self, sites: pd.Series) -> pd.Series:
         """For each `site` of a kernel, the key of its graph."""
         ...
@@ -74,6 +78,9 @@ class CompiledProgram:
         )
         return torch_join.join(self._spans, self.profile._recorded(FRAMES), compiled)
 
+    def damage(self) -> dict[str, pd.DataFrame]:
+        return {"profile": self.profile.problems, "trace": self._trace.problems}
+
     def graph_keys(self, sites: pd.Series) -> pd.Series:
         return sites.map(self._trace.kernels.set_index("id")["graph"]).astype("Int64")
 
@@ -104,6 +111,7 @@ class XlaProgram:
                 f"{executable.unavailable['graph']}"
             )
         self.profile, self._name, self._graph = profile, executable.name, executable.graph
+        self._problems = executable.problems
 
     def join(self) -> Joined:
         spans, text = self.profile._spans, self.profile.detail.text
@@ -115,6 +123,9 @@ class XlaProgram:
         ran = ran.join(pd.DataFrame(args, ran.index, ["hlo_op", "hlo_module"], TEXT))
         ran = ran[ran["hlo_op"].notna()]
         return hlo.join(ran, self._name, self._graph.nodes, self._graph.edges)
+
+    def damage(self) -> dict[str, pd.DataFrame]:
+        return {"profile": self.profile.problems, "executable": self._problems}
 
     def graph_keys(self, sites: pd.Series) -> pd.Series:
         return sites * 0

@@ -12,7 +12,7 @@ from traceglass.analysis.attribution import tables
 from traceglass.attributing.programs import Program
 from traceglass.graph import Graph
 from traceglass.result import Result
-from traceglass.schema import PROBLEMS
+from traceglass.schema import PROBLEMS, Problem
 from traceglass.schema.text import counted, duration, one_line
 
 if TYPE_CHECKING:
@@ -74,7 +74,19 @@ class Attribution(Result):
     @cached_property
     def problems(self) -> pd.DataFrame:
         """Reasons for doubt: different runs, stale lines, a model that ran only once."""
-        return PROBLEMS.from_rows(problem._asdict() for problem in self._joined.problems)
+        problems = list(self._joined.problems)
+        for name, table in self._program.damage().items():
+            if count := len(table):
+                file, first = table[["file", "message"]].iloc[0]
+                message = (
+                    f"The {name} has {counted(count, 'problem')}, so time or lines may be missing. "
+                    f"The first: {first}"
+                )
+                problems.append(Problem(file, None, "damaged-input", message))
+        if self._joined.work.empty:
+            message = "The profile has no kernel or op of this program. Is it of the same run?"
+            problems.append(Problem(self._title, None, "nothing-ran", message))
+        return PROBLEMS.from_rows(problem._asdict() for problem in problems)
 
     def graph(self, kernel: int | None = None) -> Graph:
         """The graph that a kernel is in, by default the costliest, with `duration_ns` on its nodes.

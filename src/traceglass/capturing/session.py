@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from traceglass.attributing import Attribution
 from traceglass.attributing.programs import CompiledProgram
@@ -20,6 +20,7 @@ from traceglass.parsers import Options, Source
 from traceglass.parsers.torch_trace.reader import read
 from traceglass.profile import Profile
 from traceglass.schema import Problem
+from traceglass.schema.paths import user_path
 from traceglass.schema.problems import abridge
 from traceglass.schema.trace import SOURCE_ARTIFACT
 
@@ -146,6 +147,17 @@ class Capture:
             if len(self.attribution.lines) or self.attribution.share is not None:
                 display(self.attribution)
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            owners = {"trace": CompileTrace, "profile": Profile, "attribution": Attribution}
+            has = [f"`.{each}.{name}`" for each, kind in owners.items() if hasattr(kind, name)]
+            hint = f"; use its {' or '.join(has)}" if has and name[0] != "_" else ""
+            raise AttributeError(f"a Capture has no attribute {name!r}{hint}")
+
+    def __str__(self) -> str:
+        return "\n\n".join(str(each) for each in (self._trace, self.profile) if each) or repr(self)
+
     def __repr__(self) -> str:
         results = " ".join(repr(each) for each in (self._trace, self.profile) if each)
         return f"<Capture {results or ('recording' if self._recording else 'not started')}>"
@@ -218,7 +230,7 @@ def _why_empty(fresh: bool, failed: bool, forked: bool) -> str:
 
 def _destination(save: str | os.PathLike[str]) -> Path:
     """Settled before recording, so that a bad path fails before a long compile and not after."""
-    path = Path(save).expanduser().absolute()
+    path = user_path(save).absolute()
     if path.is_dir() or os.fspath(save).endswith(("/", os.sep)):
         path /= f"dedicated_log_torch_trace_{secrets.token_hex(4)}.log"
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -5,11 +5,13 @@ import io
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from traceglass.cli import check, extract, report, summary, tables
+from traceglass.cli import check, extract, inputs, report, summary, tables
 from traceglass.cli.terminal import warn
+from traceglass.parsers.limits import SettingError
 from traceglass.schema import FormatError
 
 COMMANDS = {
@@ -29,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status: int = COMMANDS[args.command].run(args)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *rest: warn(f"warning: {message}")
+            status: int = COMMANDS[args.command].run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -37,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python flushes once more as it exits, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
-    except (FormatError, OSError) as error:
+    except (FormatError, OSError, SettingError) as error:
         warn(f"error: {_explained(error)}")
         return BAD_INPUT
     except Exception:
@@ -64,10 +68,5 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.add_argument("input", metavar="INPUT", help="a file or a folder")
         module.arguments(command)
-        command.add_argument(
-            "--latest", action="store_true", help="of a folder, read only the newest file"
-        )
-        command.add_argument(
-            "--strict", action="store_true", help="treat damage in the input as an error"
-        )
+        inputs.arguments(command)
     return parser

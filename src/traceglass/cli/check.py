@@ -2,7 +2,7 @@
 
 import argparse
 
-from traceglass.cli.files import opened, problems
+from traceglass.cli.inputs import opened, problems
 from traceglass.cli.terminal import say, say_json
 from traceglass.gate import as_trace, judge
 

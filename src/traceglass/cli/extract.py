@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from traceglass.analysis.rows import Row, records
-from traceglass.cli import files
+from traceglass.cli import inputs, outputs
 from traceglass.exporting.files import Writer
 from traceglass.gate import as_trace
 
@@ -16,12 +16,12 @@ _LONGEST_NAME = 120
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    files.output_arguments(parser, "folder")
+    outputs.arguments(parser, "folder")
 
 
 def run(args: argparse.Namespace) -> int:
-    root = files.output_folder(args)
-    trace = as_trace(files.opened(args.input, args), args.input)
+    root = outputs.folder(args)
+    trace = as_trace(inputs.opened(args.input, args), args.input)
     rows = records(trace.artifacts.sort_values("id"))
     by_rank = len({row["rank"] for row in rows}) > 1
 
@@ -37,8 +37,8 @@ def run(args: argparse.Namespace) -> int:
         name = f"{stem}_{numbers[own]}.{_EXTENSIONS[row['language']]}"
         writers[own / _folder(row) / name] = writer(row["id"])
         numbers[own] += 1
-    files.write_folder(writers, args, "artifact")
-    files.problems(trace)
+    outputs.write_folder(writers, args, "artifact")
+    inputs.problems(trace)
     return 0
 
 

@@ -3,14 +3,19 @@
 import argparse
 
 from traceglass.attributing import attribute
-from traceglass.cli import files
+from traceglass.cli import inputs, outputs
 from traceglass.cli.terminal import say
 from traceglass.diffing import diff
+from traceglass.executable import Dump
 from traceglass.schema import FormatError
+
+_PROFILE = "--profile takes a profile, and INPUT its compile trace or executable"
+_BASELINE = "--baseline compares two traces, profiles, graphs or executables"
+_MODULE = ". Of a dump, name one module's .hlo.pb, or pass --latest"
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    files.output_arguments(parser, "file")
+    outputs.arguments(parser, "file")
     parser.add_argument("--title", help="the report's heading")
     parser.add_argument("--note", help="a paragraph under the heading")
     parser.add_argument(
@@ -22,17 +27,23 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    result = own = files.opened(args.input, args)
+    result = own = inputs.opened(args.input, args)
     other = None
     if (path := args.profile if args.baseline is None else args.baseline) is not None:
-        other = files.opened(path, args)
+        other = inputs.opened(path, args, as_profile=args.baseline is None)
         try:
             result = attribute(other, own) if args.baseline is None else diff(other, own)
         except TypeError as error:
-            raise FormatError(f"{path} and {args.input}: {error}") from error
+            kinds = (
+                f"{name} reads as {type(each).__name__}"
+                for name, each in ((args.input, own), (path, other))
+            )
+            need = _PROFILE if args.baseline is None else _BASELINE
+            hint = _MODULE if isinstance(own, Dump) or isinstance(other, Dump) else ""
+            raise FormatError(f"{need}, but {' and '.join(kinds)}{hint}") from error
     result.to_html(
         args.output, title=args.title, note=args.note, redact=args.redact, overwrite=args.overwrite
     )
-    files.problems(own, other)
+    inputs.problems(own, other)
     say(f"Wrote {args.output}")
     return 0

@@ -1,12 +1,13 @@
-"""Print the findings, with advice."""
+"""Print the findings with advice or, if there are none, the main tables."""
 
 import argparse
 import shutil
 import textwrap
 
 from traceglass.analysis.rows import records
-from traceglass.cli.files import opened, problems
+from traceglass.cli.inputs import notes, opened, problems
 from traceglass.cli.terminal import say, say_json
+from traceglass.compile_trace import CompileTrace
 from traceglass.gate import finding_line
 from traceglass.schema.text import duration, one_line
 
@@ -22,7 +23,11 @@ def run(args: argparse.Namespace) -> int:
     kind, _, summary = repr(result)[1:-1].partition(" ")
     damage = problems(result)
     if args.json:
-        say_json({"kind": kind, "summary": summary, "findings": findings, "problems": damage})
+        about = {"kind": kind, "summary": summary, "notes": notes(result)}
+        say_json({**about, "findings": findings, "problems": damage})
+        return 0
+    if not findings and not isinstance(result, CompileTrace):
+        say(str(result))
         return 0
     say(summary)
     if findings == []:

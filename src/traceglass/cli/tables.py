@@ -6,7 +6,7 @@ from typing import BinaryIO
 import pandas as pd
 import pyarrow as pa
 
-from traceglass.cli import files
+from traceglass.cli import inputs, outputs
 from traceglass.cli.terminal import to_json
 from traceglass.exporting.files import Writer
 from traceglass.schema import FormatError
@@ -17,7 +17,7 @@ _FORMULA = r"^(\s*[=+@-]|[\t\r\n])"
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    files.output_arguments(parser, "folder")
+    outputs.arguments(parser, "folder")
     parser.add_argument("--csv", action="store_true", help="write CSV, not Parquet")
     parser.add_argument(
         "--table", action="append", metavar="NAME", help="only this table; may be repeated"
@@ -25,8 +25,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folder = files.output_folder(args)
-    result = files.opened(args.input, args)
+    folder = outputs.folder(args)
+    result = inputs.opened(args.input, args)
     known = result._table_names()
     if unknown := [name for name in args.table or () if name not in known]:
         raise FormatError(
@@ -39,8 +39,8 @@ def run(args: argparse.Namespace) -> int:
 
     # Building the other tables may add to `problems`.
     names = sorted(args.table or known, key=lambda name: name == "problems")
-    files.write_folder({folder / f"{n}.{extension}": writer(n) for n in names}, args, "table")
-    files.problems(result)
+    outputs.write_folder({folder / f"{n}.{extension}": writer(n) for n in names}, args, "table")
+    inputs.problems(result)
     return 0
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any, overload
 
+from traceglass.capturing import Capture
 from traceglass.compile_trace import CompileTrace
 from traceglass.diffing.base import Diff
 from traceglass.diffing.graphs import ExecutableDiff, GraphDiff
@@ -22,7 +23,7 @@ _KINDS: dict[type, type[Diff[Any]]] = {
 
 
 @overload
-def diff(before: CompileTrace, after: CompileTrace) -> TraceDiff: ...
+def diff(before: CompileTrace | Capture, after: CompileTrace | Capture) -> TraceDiff: ...
 @overload
 def diff(before: Profile, after: Profile) -> ProfileDiff: ...
 @overload
@@ -34,11 +35,12 @@ def diff(before: object, after: object) -> Diff[Any]:
 
     | Of two | The tables, beside `totals` |
     |---|---|
-    | `CompileTrace` | `findings`, `compiles`, `artifacts` |
+    | `CompileTrace`, or captures | `findings`, `compiles`, `artifacts` |
     | `Profile` | `ops`, `findings` |
     | `Graph` | `nodes` |
     | `Executable` | `buffers`, `findings` |
     """
+    before, after = (each.trace if isinstance(each, Capture) else each for each in (before, after))
     for kind, compared in _KINDS.items():
         if isinstance(before, kind) and isinstance(after, kind):
             return compared(before, after)

@@ -7,15 +7,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
+from traceglass.schema.paths import user_path
+
 Writer = Callable[[BinaryIO], object]
 
 
 def write_all(writers: Mapping[Path, Writer], overwrite: bool) -> list[Path]:
     """No file takes its name until every one has been written."""
-    paths = [path.expanduser() for path in writers]
+    paths = list(map(user_path, writers))
     for path in paths:
         if path.is_dir():
             raise IsADirectoryError(errno.EISDIR, "This is a folder; name a file", str(path))
+        if file := next((each for each in path.parents if each.is_file()), None):
+            raise NotADirectoryError(errno.ENOTDIR, "This is a file, and no folder", str(file))
         if not overwrite and os.path.lexists(path):
             raise _exists(path)
     # A draft's name must not hold the real one: TensorBoard reads any file with `tfevents` in it.

@@ -29,9 +29,7 @@ def write(
     try:
         import tensorboard  # noqa: F401
     except ImportError as error:
-        raise ImportError(
-            "to write event files, run: pip install 'traceglass[tensorboard]'"
-        ) from error
+        raise ImportError("to write event files, run: pip install tensorboard") from error
     spans = series.finished(spans).join(throughput.set_index("id")[_RATES], on="id")
     runs: defaultdict[str, list[pd.DataFrame]] = defaultdict(lambda: [spans[:0], recorded[:0]])
     for slot, table in enumerate((spans, recorded)):

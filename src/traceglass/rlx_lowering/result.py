@@ -20,6 +20,8 @@ from traceglass.schema.text import counted, one_line
 class RlxLowering(Lowering):
     """A model down to RLX's calls. An `id` in its tables is that of `graphs["rlx"].nodes`."""
 
+    _save_instead = "each of its `graphs`"
+
     def __init__(self, earlier: Mapping[str, Graph], source: Source) -> None:
         self._program = source.program
         self._module = lower_program(source.program)

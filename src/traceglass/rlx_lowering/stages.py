@@ -65,7 +65,7 @@ def of_exported(exported: Any, name: str) -> tuple[dict[str, Graph], Source]:
 def of_file(graph: object) -> tuple[dict[str, Graph], Source]:
     if not isinstance(graph, Graph) or (program := graph._tables.program) is None:
         raise ValueError(
-            f"{graph!r} does not hold the arguments of its ops; "
+            f"{graph!r} does not hold the arguments of its ops, and no saved graph does; "
             "tg.lower takes a torch-ir.json, a module or an ExportedProgram"
         )
     nodes = _top_level(graph)

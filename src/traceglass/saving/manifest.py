@@ -52,6 +52,6 @@ def decode(data: bytes) -> Manifest:
         raise ValueError(
             f"it was saved in version {header.version} of the format, by "
             f"{one_line(header.written_by, 60)}, and this release reads up to version {VERSION}. "
-            "To open it, run `pip install --upgrade traceglass`"
+            "To open it, upgrade traceglass"
         )
     return msgspec.json.decode(data, type=Manifest)

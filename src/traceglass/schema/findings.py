@@ -1,5 +1,8 @@
 """The columns that the findings of every kind of result have."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from traceglass.schema.table import ID, INT, LIST, TEXT, Dtype, one_of
 
 SEVERITY = one_of("error", "warning", "info")
@@ -16,3 +19,9 @@ FINDING: dict[str, Dtype] = {
     "advice": TEXT,
     "compile_ids": LIST,
 }
+
+
+def repeats(finding: Mapping[str, Any]) -> list[str]:
+    """Its `count` in words, if that is more than one. A finding about memory counts buffers."""
+    noun = "buffers" if "buffers" in finding else "times"
+    return [f"{finding['count']:,} {noun}"] * (finding["count"] > 1)

@@ -226,3 +226,9 @@ def least_durations(spans: pd.DataFrame) -> pd.Series:
     keys = [spans[name] for name in ("rank", "run", "block", "iteration") if name in spans]
     last = ends.groupby(keys, observed=True, dropna=False).transform("max") if keys else ends.max()
     return durations.fillna(last - spans["start_ns"]).fillna(0)
+
+
+def extent(spans: pd.DataFrame) -> int | None:
+    """From the first start to the last end."""
+    length = (spans["start_ns"] + spans["duration_ns"]).max() - spans["start_ns"].min()
+    return None if pd.isna(length) else int(length)

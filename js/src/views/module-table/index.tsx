@@ -21,6 +21,7 @@ interface Module extends Record<Size, number | null> {
   instructions: number | null;
   peak_method: string | null;
   problems: number;
+  readable: boolean;
 }
 
 interface Overview {
@@ -59,7 +60,7 @@ function ModuleTable({ overview: { meta, modules, problems } }: { overview: Over
   const session = useSession();
   const [query, setQuery] = useState("");
   const current = modules.find(({ id }) => id === session.selection.at(-1));
-  const opened = current ?? modules[0];
+  const opened = [current ?? modules[0]].find((module) => module?.readable);
   const tabs: Tab[] = [
     { name: "Modules", count: meta.modules },
     ...(opened ? [{ name: MEMORY, about: opened.name }] : []),
