@@ -30,3 +30,8 @@ def shorten(path: str) -> str:
 def is_framework(path: str) -> bool:
     """Whether the file is torch's, Python's or the notebook machinery's."""
     return _FRAMEWORK.search(shorten(path).replace("\\", "/")) is not None
+
+
+def is_installed(path: str) -> bool:
+    """Whether the file is a package's, which its user would not edit."""
+    return re.search(r"[/\\](?:site|dist)-packages[/\\]", path) is not None

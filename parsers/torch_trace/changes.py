@@ -22,6 +22,7 @@ _NAME = r"(?:len\()?[A-Za-z_](?:[\w.]|\(\)|\[[^\]]*\])*\)?"
 _RANGE = re.compile(rf"(?:(-?\d+) <= )?({_NAME})(?: <= (-?\d+))?")
 _EQUALS = re.compile(rf"({_NAME}) (?:==|is) (.*)", re.DOTALL)
 _SIZE = re.compile(rf"({_NAME})\.size\(\)\[(\d+)\]")
+_DEMAND = re.compile(rf"(?m)^[| +-]*+\w+: ({_NAME}) (?:==|is) (.*?)(?: {{2,}}#.*| *)$")
 _NUMBER = re.compile(r"-?[\d.]+(?:e[-+]?\d+)?")
 
 
@@ -63,6 +64,11 @@ def change(guard: str) -> Change:
     if match := _EQUALS.fullmatch(guard):
         return Change(match[1], match[2])
     return Change(match[0] if (match := _SIZE.search(guard)) else None)
+
+
+def constants(tree: str) -> dict[str, str]:
+    """The value that a compile's guards demand of each subject."""
+    return dict(_DEMAND.findall(_plain_lines(tree, " == ", " is ")))
 
 
 def settle(found: Change, tree: str) -> Change:

@@ -6,7 +6,7 @@ import warnings
 from typing import NamedTuple
 
 from traceglass.analysis.diff import totals
-from traceglass.analysis.diff.findings import findings
+from traceglass.analysis.diff.findings import findings, of_trace
 from traceglass.analysis.rows import Row, records
 from traceglass.capturing import Capture
 from traceglass.compile_trace import CompileTrace
@@ -85,7 +85,8 @@ def judge(
         if errors := sum(row["severity"] == "error" for row in rows):
             breaches.append(Breach("errors", counted(errors, "error")))
         return Verdict(trace._title, figures, breaches, rows)
-    for compared in records(findings(baseline.findings, trace.findings)):
+    sides = (of_trace(each.findings, each.compiles) for each in (baseline, trace))
+    for compared in records(findings(*sides)):
         if compared["after_row"] is not None:
             rows[compared["after_row"]]["change"] = compared["change"]
     rows = [row for row in rows if row["change"] in ("new", "worse") or row["rule"] in blamed]

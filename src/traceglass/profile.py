@@ -22,7 +22,7 @@ from traceglass.analysis.profile import (
     ops,
     throughput,
 )
-from traceglass.analysis.profile.compiling import compile_time
+from traceglass.analysis.profile.compiling import compile_time, in_compile
 from traceglass.exporting import chrome, tensorboard, torsh
 from traceglass.result import Result
 from traceglass.saving import Saved
@@ -169,8 +169,8 @@ class Profile(Result):
         notes = list(self._reader.notes)
         if compiling := compile_time(self._spans):
             notes.append(
-                f"{duration(compiling)} of this is torch.compile at work, and the tables include "
-                "it. An attribution keeps it apart; or call the model once before profiling."
+                f"{duration(compiling)} of this is torch.compile at work. The view's ops leave it "
+                "out, and `profile.ops` includes it."
             )
         return notes
 
@@ -225,9 +225,15 @@ class Profile(Result):
         """The interactive view. Its `selection` holds ids of `spans`."""
         from traceglass.widgets import ProfileExplorer
 
+        compiling = in_compile(self._spans)
+        running = (
+            ops.ops(self._spans, self.device_times, without=compiling)
+            if compiling.any()
+            else self.ops
+        )
         return ProfileExplorer(
             self._spans,
-            ops=self.ops,
+            ops=running,
             findings=self.findings,
             launches=self.launches,
             breakdown=self.breakdown,

@@ -338,3 +338,68 @@ def test_a_batch_of_one_is_not_taken_for_a_branch():
         for rows in (4, 6, 1):
             function(torch.ones(rows))
     assert run.trace.findings["advice"][0].startswith("Sizes 0 and 1")
+
+
+def test_a_loop_count_is_not_told_to_become_a_tensor():
+    def body(x):
+        return x.sin()
+
+    def loops(x, n, body=body):
+        for _ in range(n):
+            x = body(x)
+        return x
+
+    trace = calls(loops, *[(X, n) for n in range(2, 6)])
+    assert all("loop's body" in each for each in trace.findings["advice"])
+    assert len(trace.findings) > 0
+    compiled = torch.compile(body, backend="eager")
+    assert_healthy(traced(lambda: [loops(X, n, compiled) for n in range(2, 6)]))
+
+
+def test_a_value_that_only_goes_back_and_forth_is_not_the_cause():
+    def scaled(x, mode, name):
+        return (x + 1 if mode == "a" else x - 1) * len(name + "!")
+
+    trace = calls(scaled, *[(X, "ab"[n % 2], "n" * n) for n in range(1, 6)])
+    assert trace.recompile_history["subject"][2:].tolist() == ["name"] * 3
+
+
+def test_a_scheduled_optimizer():
+    def train(lr):
+        weight = torch.nn.Parameter(torch.ones(2))
+        weight.grad = torch.ones(2)
+        optimizer = torch.optim.Adam([weight], lr=lr)
+        scheduler = torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
+        step = torch.compile(lambda: optimizer.step(), backend="aot_eager")
+        return traced(lambda: [(step(), scheduler.step()) for _ in range(3)])
+
+    trace = train(0.1)
+    assert "nothing of yours to remove" in advice(trace, "graph-break")
+    assert "`lr=torch.tensor(...)`" in advice(trace, "recompile")
+    assert not train(torch.tensor(0.1)).compiles["recompile"].any()
+
+
+def test_text_generation_is_placed_at_the_call_and_its_advice_passes_the_gate():
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    def generate(model):
+        for length in (5, 7):
+            ids = torch.ones(1, length, dtype=torch.long)
+            model.generate(ids, min_new_tokens=4, max_new_tokens=4, pad_token_id=0)
+
+    def compiled(**options):
+        model = GPT2LMHeadModel(GPT2Config(n_layer=1, n_embd=8, n_head=2, vocab_size=16)).eval()
+        # As the note says, the wrapper's `generate` is the model's own, and is not compiled.
+        bypassed = traced(lambda: generate(torch.compile(model, backend="eager")))
+        assert "model.compile()" in repr(bypassed)
+        model.compile(backend="eager", **options)
+        return traced(lambda: generate(model))
+
+    before, after = compiled(), compiled(dynamic=True)
+    (finding,) = before.findings.query("rule == 'recompile'").itertuples()
+    assert finding.code.startswith("model.generate(")
+    assert finding.message.startswith("`GPT2LMHeadModel`")
+    assert "`dynamic=True`" in finding.advice
+    assert "need no fix" in advice(after, "recompile")
+    assert tg.diff(before, after).findings["change"].tolist() == ["better"]
+    tg.check(after, baseline=before)

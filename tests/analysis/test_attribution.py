@@ -279,3 +279,11 @@ def test_a_product_that_was_merged_with_a_sum_keeps_its_line():
         return y + x
 
     assert lines_of(residual, torch.ones(32, 32), torch.ones(32, 32))[0] == [1, 2]
+
+
+def test_kernels_that_were_compiled_without_timers_are_a_warning():
+    trace = tg.load(generated("0/0", "k", "cpp_fused_add_0", "extern_kernels.mm"))
+    with pytest.warns(UserWarning, match="compiled without timers"):
+        tg.attribute(on_device(("aten::mm", [])), trace)
+    timed = on_device(("graph_0_cpp_fused_add_0", []), ("aten::mm", []))
+    assert "untimed-kernels" not in set(tg.attribute(timed, trace).problems["kind"])

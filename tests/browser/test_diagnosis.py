@@ -108,7 +108,9 @@ def test_many_ranks_fold_and_the_timeline_has_the_slowest(show, page, tmp_path):
     shell = show(tg.load(logs.job(folder, *ranks)))
     tab(shell, "Ranks")
     expect(shell.get_by_role("rowheader")).to_contain_text(["ranks 0-49, 51-199", "rank 50"])
-    expect(shell.locator(".lanes > div")).to_contain_text(["rank 0", "rank 50", "rank 77 3.00 µs"])
+    expect(shell.locator(".rank-lanes > div")).to_contain_text(
+        ["rank 0", "rank 50", "rank 77 3.00 µs"]
+    )
     expect(shell.get_by_role("grid", name="Estimated")).to_contain_text("3.00 µs on rank 77")
     shell.get_by_role("button", name="Execution order: not checked").click()
     expect(shell.locator(".verdict")).to_contain_text("record_and_log_graph_execution_order")

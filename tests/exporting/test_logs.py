@@ -90,5 +90,5 @@ def test_each_rank_is_a_run_of_tensorboard(tmp_path):
 
 def test_a_missing_extra_is_named(profile, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorboard", None)
-    with pytest.raises(ImportError, match=r"traceglass\[tensorboard\]"):
+    with pytest.raises(ImportError, match="pip install tensorboard"):
         profile.to_tensorboard(tmp_path)

@@ -45,6 +45,8 @@ def preview(
     failures = tables["failures"].iloc[: 0 if diagnosed else None]
     checks = tables["rank_checks"].iloc[: None if len(tables["ranks"]) > 1 else 0]
     artifacts = tables["artifacts"].iloc[: 0 if len(compiles) or note else None]
+    times = compiles[["duration_ns", "backward_ns"]].astype("Float64")
+    timed = compiles.assign(total_ns=times.sum(axis=1, min_count=1))
     several_ranks = compiles["rank"].nunique() > 1
     listings = [
         Listing(
@@ -71,12 +73,12 @@ def preview(
                 [
                     f"{id} (rank {rank})" if several_ranks else shown(id),
                     "break" if shown(status) == "ok" and breaks else shown(status),
-                    shown(function),
+                    shown(wraps) or shown(function),
                     place(file, line),
                     duration(float(str(time))) if shown(time) else "",
                 ]
-                for id, rank, status, breaks, function, file, line, time in _first(
-                    compiles, "compile_id rank status breaks function file line duration_ns"
+                for id, rank, status, breaks, function, wraps, file, line, time in _first(
+                    timed, "compile_id rank status breaks function wraps file line total_ns"
                 )
             ],
             len(compiles),

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from traceglass.parsers.paths import is_installed
 from traceglass.parsers.torch_trace.envelope import METRICS_PHASES, Metrics
 from traceglass.parsers.torch_trace.frames import Place, Places, innermost_user
 from traceglass.parsers.torch_trace.log import Compile, TraceLog
 from traceglass.parsers.torch_trace.scan import Record
-from traceglass.parsers.torch_trace.tables import caches, recompiles
+from traceglass.parsers.torch_trace.tables import caches, recompiles, wrappers
 from traceglass.parsers.torch_trace.tables.outcomes import outcome
 from traceglass.schema.table import Row
 
@@ -16,6 +17,7 @@ _USER_STACK = re.compile(r"^(?:from user code|User code traceback):\n((?: .*\n?)
 
 def rows(log: TraceLog, places: Places, records: Sequence[Record]) -> Iterator[Row]:
     frames: dict[tuple[int, str], Place] = {}
+    classes: dict[tuple[int, str], str | None] = {}
     for id in sorted({record.compile for record in records if record.compile is not None}):
         compile = log.compiles[id]
         first, metrics = compile.records[0], compile.metrics or Metrics()
@@ -27,7 +29,10 @@ def rows(log: TraceLog, places: Places, records: Sequence[Record]) -> Iterator[R
         if slash:
             frames[first.run, frame] = place
         failed = _failure_place(log, places, compile, metrics) if metrics.fail_type else Place()
-        caller = _caller(log, places, compile) if place.framework else Place()
+        is_wrapper = wrappers.is_wrapper(place)
+        caller = _caller(log, places, compile) if place.framework or is_wrapper else Place()
+        if is_wrapper and not classes.get((first.run, frame)):
+            classes[first.run, frame] = wrappers.wrapped_class(log, compile)
         attempts = [record.attempt for record in compile.records if record.attempt is not None]
         backward = [
             record.body
@@ -40,6 +45,7 @@ def rows(log: TraceLog, places: Places, records: Sequence[Record]) -> Iterator[R
             **log.owner(first),
             **place.columns(),
             "id": id,
+            "wraps": classes.get((first.run, frame)) if is_wrapper else None,
             "caller_file": caller.file,
             "caller_line": caller.line,
             "caller_code": caller.code,
@@ -85,8 +91,10 @@ def _guard_place(log: TraceLog, places: Places, compile: Compile) -> Place:
 
 
 def _caller(log: TraceLog, places: Places, compile: Compile) -> Place:
-    """The user's line that led to a function of torch's own, such as a module's wrapper."""
-    place = innermost_user(_start_stack(log, places, compile))
+    """The user's line that led to a function of torch's own, or to a library's decorator."""
+    stack = _start_stack(log, places, compile)[:-1]
+    own = [each for each in stack if not each.framework and not is_installed(each.path or "")]
+    place = innermost_user(own or stack)
     return Place() if place.framework else place
 
 

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, lru_cache, partial
 
 from traceglass.parsers.json_values import loads
-from traceglass.parsers.torch_trace.changes import change, settle
+from traceglass.parsers.torch_trace.changes import change, constants, settle
 from traceglass.parsers.torch_trace.frames import Place, Places, innermost_user
 from traceglass.parsers.torch_trace.log import TraceLog
 from traceglass.parsers.torch_trace.scan import Record
@@ -44,10 +44,11 @@ _CAUSES = [
 def rows(log: TraceLog, places: Places, records: Sequence[Record]) -> Iterator[Row]:
     # For each run and compile, the value whose change made that compile necessary.
     causes: defaultdict[int, dict[object, str | None]] = defaultdict(dict)
+    trees = _Trees(log)
     for record in records:
         if record.kind == "artifact" and record.name == "recompile_reasons":
             entries = [_entry(places, record, text) for text in reasons(log, record)]
-            entries = _nearest_first(entries, causes[record.run])
+            entries = _nearest_first(entries, causes[record.run], partial(trees.is_old, record))
             if entries:
                 causes[record.run][record.compile_id] = _subject(entries[0][1])
             changes = [change(str(row["guard"])) for _, row in entries]
@@ -56,7 +57,7 @@ def rows(log: TraceLog, places: Places, records: Sequence[Record]) -> Iterator[R
             for position, ((_, row), found) in enumerate(zip(entries, changes, strict=True)):
                 found = found._replace(after=actual.get(found.subject))
                 if not position:
-                    found = settle(found, _guard_tree(log, record))
+                    found = settle(found, trees.text(record))
                 shared = {**log.owner(record), "nearest": not position, "artifact": record.id}
                 yield {**shared, **row, **found._asdict()}
 
@@ -66,33 +67,63 @@ def _subject(row: Row) -> str | None:
 
 
 def _nearest_first(
-    entries: list[tuple[int, Row]], causes: Mapping[object, str | None]
+    entries: list[tuple[int, Row]],
+    causes: Mapping[object, str | None],
+    is_old: Callable[[str, list[object]], bool],
 ) -> list[tuple[int, Row]]:
     """Torch lists the newest entry first, and the sort keeps that order among equals.
 
     An entry that fails on the very value that set it apart from older ones says only that the
-    value has gone back. If an equal fails on something else, that one has got past it.
+    value has gone back. So does one that fails on a value which an equal was compiled for. If that
+    equal fails on something else, it has got past the value, and is the nearer.
     """
     subjects: defaultdict[int, set[str | None]] = defaultdict(set)
     for progress, row in entries:
         subjects[progress].add(_subject(row))
 
-    def distance(entry: tuple[int, Row]) -> tuple[int, int, bool]:
+    @cache
+    def was_passed(progress: int, subject: str | None) -> bool:
+        others = [r["against"] for p, r in entries if p == progress and _subject(r) != subject]
+        return bool(subject and others) and is_old(str(subject), others)
+
+    def distance(entry: tuple[int, Row]) -> tuple[int, int, bool, bool]:
         progress, row = entry
         flags = len(str(row["guard"]).split()) if row["cause"] == "global-state" else 0
         own = causes.get(row["against"])
         return (
             -progress,
             flags,
+            row["cause"] == "value" and was_passed(progress, _subject(row)),
             own is not None and own == _subject(row) and len(subjects[progress]) > 1,
         )
 
     return sorted(entries, key=distance)
 
 
-def _guard_tree(log: TraceLog, record: Record) -> str:
-    records = [] if record.compile is None else log.compiles[record.compile].records
-    return next((log.text(r) for r in reversed(records) if r.kind == "dynamo_cpp_guards_str"), "")
+class _Trees:
+    """The guards of each compile, which say what it was compiled for."""
+
+    def __init__(self, log: TraceLog) -> None:
+        self._log = log
+
+    def text(self, record: Record) -> str:
+        tree = self._records.get((record.run, record.compile_id))
+        return self._log.text(tree) if tree else ""
+
+    def is_old(self, record: Record, subject: str, compile_ids: list[object]) -> bool:
+        """Whether one of these compiles has the value of `subject` that the record's has."""
+        new = self._constants(record.run, record.compile_id).get(subject)
+        olds = (self._constants(record.run, id).get(subject) for id in compile_ids)
+        return new is not None and new in olds
+
+    def _constants(self, run: int, compile_id: object) -> Mapping[str, str]:
+        tree = self._records.get((run, compile_id))
+        return (tree and self._log.decoded(tree, constants)) or {}
+
+    @cached_property
+    def _records(self) -> dict[tuple[int, object], Record]:
+        trees = (r for r in self._log.records if r.kind == "dynamo_cpp_guards_str")
+        return {(record.run, record.compile_id): record for record in trees}
 
 
 @lru_cache(maxsize=4096)

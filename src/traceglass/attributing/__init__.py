@@ -10,7 +10,7 @@ from traceglass.profile import Profile
 
 __all__ = ["Attribution", "attribute"]
 
-_WARNED = ("different-run", "unknown-graph", "nothing-ran")
+_WARNED = ("different-run", "unknown-graph", "nothing-ran", "untimed-kernels")
 
 
 def attribute(profile: Profile, trace: CompileTrace | Executable) -> Attribution:

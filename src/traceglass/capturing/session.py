@@ -25,6 +25,10 @@ from traceglass.schema.problems import abridge
 from traceglass.schema.trace import SOURCE_ARTIFACT
 
 _TITLE = "Captured trace"
+_METHODS = (
+    " Other methods of torch.compile(model), such as generate, run eagerly; "
+    "model.compile() covers them."
+)
 
 
 class _Recording(NamedTuple):
@@ -215,7 +219,8 @@ def _why_empty(fresh: bool, failed: bool, forked: bool) -> str:
     if fresh and not failed:
         return (
             "Nothing was compiled, even with --fresh: no compiled function was called. "
-            f"torch.compile does its work on the first call, so call the model here too.{elsewhere}"
+            f"torch.compile does its work on the first call, so call the model here too."
+            f"{_METHODS}{elsewhere}"
         )
     cause = (
         "the code failed before it reached anything new to compile"
@@ -223,8 +228,8 @@ def _why_empty(fresh: bool, failed: bool, forked: bool) -> str:
         else "torch.compile works only on a function's first call with new inputs"
     )
     return (
-        f"Nothing was compiled: {cause}. To compile again what is already compiled, "
-        f"use %%traceglass --fresh or tg.capture(fresh=True).{elsewhere}"
+        f"Nothing was compiled: {cause}. To compile again what is already compiled, use "
+        f"%%traceglass --fresh or tg.capture(fresh=True).{'' if failed else _METHODS}{elsewhere}"
     )
 
 

@@ -11,8 +11,11 @@ from traceglass.cli.latest import newest_run
 from traceglass.cli.terminal import warn
 from traceglass.executable import Dump
 from traceglass.loading import origin_of, read_found
-from traceglass.parsers import CHROME_TRACE, FORMATS, TORCH_TRACE, XLA, Options
+from traceglass.parsers import FORMATS, Options
+from traceglass.parsers.chrome import CHROME_TRACE
 from traceglass.parsers.registry import Found, find
+from traceglass.parsers.torch_trace import TORCH_TRACE
+from traceglass.parsers.xla import XLA
 from traceglass.profile import Profile
 from traceglass.saving import manifest
 from traceglass.schema import FormatError, Problem

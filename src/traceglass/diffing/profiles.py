@@ -8,6 +8,7 @@ import pandas as pd
 from traceglass.analysis.diff import profiles
 from traceglass.analysis.diff.findings import findings
 from traceglass.analysis.diff.totals import Figures
+from traceglass.analysis.profile.compiling import compile_time
 from traceglass.diffing.base import Diff
 from traceglass.profile import Profile
 
@@ -33,6 +34,8 @@ class ProfileDiff(Diff[Profile]):
         notes += (
             f"The {name} side has no spans." for name, s in self._sides.items() if s.spans.empty
         )
+        if any(compile_time(side._spans) for side in self._sides.values()):
+            notes.append("The ops leave out torch.compile's own work, and the totals include it.")
         before, after = len(self.before.steps), len(self.after.steps)
         if min(before, after) >= profiles.FEWEST_STEPS:
             return notes

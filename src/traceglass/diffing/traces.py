@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from traceglass.analysis.diff import totals, traces
-from traceglass.analysis.diff.findings import findings
+from traceglass.analysis.diff.findings import findings, of_trace
 from traceglass.analysis.diff.noise import stable_lines
 from traceglass.analysis.diff.texts import aligned
 from traceglass.compile_trace import CompileTrace
@@ -24,7 +24,7 @@ class TraceDiff(Diff[CompileTrace]):
     @cached_property
     def findings(self) -> pd.DataFrame:
         """One row for each finding: `new`, `worse`, `fixed`, `better` or the `same`."""
-        return findings(self.before.findings, self.after.findings)
+        return findings(*(of_trace(side.findings, side.compiles) for side in self._sides.values()))
 
     @property
     def compiles(self) -> pd.DataFrame:

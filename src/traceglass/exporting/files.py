@@ -18,8 +18,8 @@ def write_all(writers: Mapping[Path, Writer], overwrite: bool) -> list[Path]:
     for path in paths:
         if path.is_dir():
             raise IsADirectoryError(errno.EISDIR, "This is a folder; name a file", str(path))
-        if file := next((each for each in path.parents if each.is_file()), None):
-            raise NotADirectoryError(errno.ENOTDIR, "This is a file, and no folder", str(file))
+        if taken := next((each for each in path.parents if each.is_file()), None):
+            raise NotADirectoryError(errno.ENOTDIR, "This is a file, and no folder", str(taken))
         if not overwrite and os.path.lexists(path):
             raise _exists(path)
     # A draft's name must not hold the real one: TensorBoard reads any file with `tfevents` in it.

@@ -40,7 +40,7 @@ UNATTRIBUTED = Table(
 # Why time has no line, and what would give it one.
 REASONS = {
     "wrapper": "Inductor's wrapper allocates buffers and checks sizes between kernels. C++ kernels "
-    "count here too unless they were compiled with cpp.enable_kernel_profile, as --profile does.",
+    "count here too unless they were compiled under --profile, or cpp.enable_kernel_profile.",
     "unknown graph": "This graph is not in the trace. It was compiled before the recording, or in "
     "another run: use %%traceglass --profile --fresh.",
     "unmatched": "These spans cannot be told apart from other calls of that name in their graph.",

@@ -154,3 +154,19 @@ def test_the_rank_that_others_wait_for_is_the_straggler(tmp_path, collective, sl
         (tmp_path / f"rank{rank}.json").write_bytes(chrome.text(events))
     found = tg.load(tmp_path).findings.query("rule == 'straggler'")
     assert found[["rank", "cost_ns"]].to_numpy().tolist() == [[2, 30_000]] * (slow == 90)
+
+
+def test_the_views_ops_and_a_diffs_leave_out_what_ran_inside_a_compile():
+    nested = [chrome.span(f"pass {n}", n, 100 - 2 * n) for n in range(1, 9)]
+    compile = [chrome.span("dynamo", 0, 100), *nested, chrome.span("aten::mm", 40, 7)]
+    profile = chrome.load(*compile, chrome.span("aten::mm", 200, 3))
+    assert profile.ops.set_index("name").loc["aten::mm", "count"] == 2
+    assert str(profile).split("Ops\n")[1].split()[4:] == [
+        "aten::mm",
+        "1",
+        "3.00",
+        "µs",
+        "3.00",
+        "µs",
+    ]
+    assert not tg.diff(profile, chrome.load(chrome.span("aten::mm", 0, 3))).changed

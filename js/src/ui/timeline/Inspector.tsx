@@ -74,7 +74,7 @@ function SpanFacts({ inspected, chooser }: { inspected: Inspected; chooser: Choo
   const facts: [string, string | null | undefined][] = [
     ["Duration", duration(spot.end - spot.start)],
     ["Self", span && duration(span.self_ns)],
-    ["Start", `${integer(spot.start)} ns into the trace`],
+    ["Start", `${integer(spot.start)} ns into this timeline`],
     ["Category", span?.category],
     ["id", `${id}`],
     ...argRows(span?.args ?? "{}"),

@@ -24,7 +24,7 @@ function lastAttempt<T extends { attempt: number | null }>(rows: T[] = []): T[] 
 
 const CHANGED_KEYS =
   "The capture turned provenance on, which changes cache keys: a program that is normally warm " +
-  "misses once. %%traceglass --no-provenance leaves them alone.";
+  "misses once. --no-provenance, or provenance=False, leaves them alone.";
 
 function facts(compile: Compile, hasRuns: boolean): string {
   const { rank, run, duration_ns, backward_ns, graph_ops, attempts, cache } = compile;
@@ -127,7 +127,7 @@ export function DetailPane({ compile, overview, advice, children }: Props) {
           </b>
           <Middle
             class="strong"
-            text={functionName(compile.function)}
+            text={compile.wraps ?? functionName(compile.function)}
             title={compile.function ?? ""}
           />
           <Where at={compile} focusable />
@@ -135,9 +135,6 @@ export function DetailPane({ compile, overview, advice, children }: Props) {
           <span class="fill" />
           {children}
         </div>
-      )}
-      {compile?.cache === "miss" && overview.meta.changedKeys && (
-        <p class="caption">{CHANGED_KEYS}</p>
       )}
       <div class="bar tabbed">
         <Tabs
@@ -148,6 +145,9 @@ export function DetailPane({ compile, overview, advice, children }: Props) {
         />
         {!first.includes(tab) && <Search label="Filter" value={query} onInput={setQuery} />}
       </div>
+      {tab === "Summary" && compile?.cache === "miss" && overview.meta.changedKeys && (
+        <p class="caption">{CHANGED_KEYS}</p>
+      )}
       <div
         class={modes.includes(tab) ? "pane whole" : "pane tall"}
         role="tabpanel"

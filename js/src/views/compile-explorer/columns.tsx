@@ -28,8 +28,10 @@ export function compileColumns(compiles: Compile[]): Column<Compile>[] {
       label: "Function",
       width: 90,
       grow: 2,
-      value: (c) => c.function && functionName(c.function),
-      show: (c) => <Middle text={functionName(c.function)} title={c.function ?? ""} tail={6} />,
+      value: (c) => c.wraps ?? (c.function && functionName(c.function)),
+      show: (c) => (
+        <Middle text={c.wraps ?? functionName(c.function)} title={c.function ?? ""} tail={6} />
+      ),
     },
     where(),
     numberColumn("Time", 68, (c) => c.duration_ns, duration),

@@ -20,6 +20,7 @@ export interface Compile {
   run: number;
   compile_id: Text;
   function: Text;
+  wraps: Text;
   file: Text;
   line: Num;
   status: Text;

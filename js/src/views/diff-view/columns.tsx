@@ -75,12 +75,12 @@ export const COLUMNS: { [N in Name]: Column<Tables[N]>[] } = {
   ],
   compiles: [
     change,
-    textColumn("Function", 110, 2, (row) => functionName(row.function), "mono"),
+    textColumn("Function", 90, 1, (row) => functionName(row.function), "mono"),
     where,
     numberColumn("Rank", 48, (row) => row.rank),
     plain("Id", 78, (row) => fromTo(row.before_compile_id, row.after_compile_id)),
     plain("Status", 92, (row) => fromTo(row.before_status, row.after_status)),
-    plain("Ops", 70, (row) => fromTo(integer(row.before_graph_ops), integer(row.after_graph_ops))),
+    plain("Ops", 104, (row) => fromTo(integer(row.before_graph_ops), integer(row.after_graph_ops))),
     delta("Time", (row) => row.delta_ns, duration),
   ],
   artifacts: [

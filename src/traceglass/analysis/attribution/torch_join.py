@@ -9,11 +9,16 @@ import pandas as pd
 
 from traceglass.analysis.attribution import eager, inductor
 from traceglass.analysis.attribution.tables import Joined
-from traceglass.analysis.attribution.work import Spans
+from traceglass.analysis.attribution.work import CPP_KERNEL, GRAPH, Spans
 from traceglass.analysis.profile.arrays import ints
 from traceglass.schema import Problem
 from traceglass.schema.attribution import KERNELS, SOURCES
 from traceglass.schema.text import counted, duration
+
+_UNTIMED = (
+    "The C++ kernels were compiled without timers, so their lines are missing and their time is "
+    "under `wrapper`. The cell that compiles needs --profile too, or cpp.enable_kernel_profile."
+)
 
 
 class Compiled(NamedTuple):
@@ -72,7 +77,9 @@ def join(spans: Spans, frames: pd.DataFrame, trace: Compiled) -> Joined:
         sites["id"].isin(trace.kernels["id"][is_recorded]), "no line", "no provenance"
     )
     used = stale[stale["kernel"].isin(kernel)]
-    notes = _warnings(work, used, work[work["graph"].isin(lone)], is_other_run, by_name)
+    notes = list(_warnings(work, used, work[work["graph"].isin(lone)], is_other_run, by_name))
+    if not spans.named(CPP_KERNEL).any() and _ran_cpp(spans, work, trace.kernels):
+        notes.append(("untimed-kernels", _UNTIMED))
     return Joined(
         work,
         sites.assign(reason=np.where(sites["id"].isin(lost), "stale", lacking)),
@@ -85,6 +92,12 @@ def join(spans: Spans, frames: pd.DataFrame, trace: Compiled) -> Joined:
         int(spans.durations[spans.compiling].sum()),
         [Problem(trace.title, None, kind, message) for kind, message in notes],
     )
+
+
+def _ran_cpp(spans: Spans, work: pd.DataFrame, kernels: pd.DataFrame) -> bool:
+    calls = np.unique(work.loc[work["graph"] >= 0, "graph"])
+    keys = {GRAPH.sub(r"\1", name) for name in set(spans.names(calls))}
+    return bool(((kernels["kind"] == "cpp") & kernels["cache_key"].isin(keys)).any())
 
 
 def _is_other_run(spans: Spans, processes: Collection[int]) -> bool:
@@ -110,7 +123,8 @@ def _warnings(
             "unknown-graph",
             (
                 f"{counted(len(unknown), 'kernel call')} ran in graphs that the trace does not "
-                "hold: they were compiled before it began, or in another run."
+                "hold: they were compiled before it began, or in another run. Pass the trace "
+                "that holds them to tg.attribute, or record with --profile --fresh."
             ),
         )
     if by_name and (work["compiled"] & (work["kernel"] >= 0)).any():

@@ -9,12 +9,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from traceglass.analysis.profile.arrays import Ints, climb, file_keys, groups, ints
+from traceglass.analysis.profile.arrays import Flags, Ints, climb, file_keys, groups, ints
 from traceglass.analysis.profile.compiling import COMPILING
 
-Flags = NDArray[np.bool_]
 GRAPH = re.compile(r"## Call CompiledFxGraph (\S+) ##")
 _REGION = re.compile(r"Torch-Compiled Region: (\S+)")
 _OPERATOR = re.compile(r"(?!autograd::|torch::)\w+::[\w.]+|triton_\w+|graph_\d+_\w+")

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from traceglass.analysis.diff.pairing import Pair, add_homes, by, numbered, pair
+from traceglass.analysis.diff.pairing import Pair, add_homes, bare_name, by, numbered, pair
 from traceglass.analysis.rows import Row, records
 from traceglass.schema.diff import FINDING_CHANGE, FINDINGS
 from traceglass.schema.findings import SEVERITY
@@ -13,7 +13,9 @@ _KEYS = (
     by("rule", "home", "function", "message"),  # The line was edited, to no effect.
     by("rule", "home", "function", "code"),  # The message holds counts and times.
     lambda row: row.get("code") and (row["rule"], row["home"], row["code"]),  # A renamed function.
+    lambda row: row.get("compiled") and (row["rule"], row["compiled"]),  # Another value changed.
 )
+_OF_A_FUNCTION = ("recompile", "recompile-limit")
 _ORDER = list(FINDING_CHANGE.categories)
 
 
@@ -26,6 +28,18 @@ def findings(before: pd.DataFrame, after: pd.DataFrame, *, by_count: bool = True
         for each in pair(old, new, _KEYS)
     ]
     return numbered(FINDINGS, sorted(rows, key=lambda row: _ORDER.index(row["change"])))
+
+
+def of_trace(findings: pd.DataFrame, compiles: pd.DataFrame) -> pd.DataFrame:
+    """With the function that each recompile is of: its place is that of whatever changed most."""
+    functions = {
+        row["id"]: (bare_name(row), row["function"], row["wraps"]) for row in records(compiles)
+    }
+    compiled = [
+        functions[ids[-1]] if rule in _OF_A_FUNCTION and len(ids) else None
+        for rule, ids in zip(findings["rule"], findings["compiles"], strict=True)
+    ]
+    return findings.assign(compiled=pd.Series(compiled, findings.index, object))
 
 
 def _change(each: Pair, by_count: bool) -> str:

@@ -71,14 +71,14 @@ def add_homes(before: Sequence[Row], after: Sequence[Row]) -> None:
     Notebook cells all have the home `""`, as have files that only one side knows, such as one
     that was renamed.
     """
-
-    def name(row: Row) -> str:
-        file = row.get("file") or ""
-        return "" if _CELL.search(file) else re.split(r"[/\\]", file)[-1]
-
-    shared = set(map(name, before)) & set(map(name, after))
+    shared = set(map(bare_name, before)) & set(map(bare_name, after))
     for row in (*before, *after):
-        row["home"] = home if (home := name(row)) in shared else ""
+        row["home"] = home if (home := bare_name(row)) in shared else ""
+
+
+def bare_name(row: Row) -> str:
+    file = row.get("file") or ""
+    return "" if _CELL.search(file) else re.split(r"[/\\]", file)[-1]
 
 
 def delta(before: Any, after: Any) -> int | None:

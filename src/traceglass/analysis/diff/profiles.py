@@ -7,6 +7,7 @@ import pandas as pd
 
 from traceglass.analysis.diff.noise import stable_name
 from traceglass.analysis.profile.arrays import ints
+from traceglass.analysis.profile.compiling import in_compile
 from traceglass.analysis.profile.launches import step_at
 from traceglass.schema.diff import OPS
 
@@ -25,7 +26,7 @@ class Sample(NamedTuple):
 
 
 def sample(spans: pd.DataFrame, launches: pd.DataFrame, steps: pd.DataFrame) -> Sample:
-    """Device work counts for the step that launched it. What is in no step is left out."""
+    """Device work counts for the step that launched it. Compiling counts for none."""
     if len(steps):
         times = ints(spans["start_ns"]).copy()
         launched = launches[launches["launch"].notna()]
@@ -37,7 +38,7 @@ def sample(spans: pd.DataFrame, launches: pd.DataFrame, steps: pd.DataFrame) -> 
     labels = [*map(stable_name, spans["name"].cat.categories), ""]
     codes, names = pd.factorize(np.array(labels, dtype=object))
     name = pd.Categorical.from_codes(codes[spans["name"].cat.codes.to_numpy()], pd.Index(names))
-    counts = (within >= 0) & ~spans["role"].isin(["profiler", "device-note"])
+    counts = (within >= 0) & ~spans["role"].isin(["profiler", "device-note"]) & ~in_compile(spans)
     kept = spans.assign(name=name, sample=within)[counts & spans["self_ns"].notna()]
     return Sample(kept, count, len(steps) > 0)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 
 def ints(column: pd.Series) -> Ints:

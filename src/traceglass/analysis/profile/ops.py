@@ -3,19 +3,26 @@
 import numpy as np
 import pandas as pd
 
-from traceglass.analysis.profile.arrays import ints, optional
+from traceglass.analysis.profile.arrays import Flags, ints, optional
 from traceglass.schema.profile import OPS, OPS_BY_SHAPE
 
 _PERCENTILES = {"min_ns": 0, "p50_ns": 50, "p90_ns": 90, "p99_ns": 99, "max_ns": 100}
 
 
-def ops(spans: pd.DataFrame, device_times: pd.DataFrame, *, by_shape: bool = False) -> pd.DataFrame:
+def ops(
+    spans: pd.DataFrame,
+    device_times: pd.DataFrame,
+    *,
+    by_shape: bool = False,
+    without: Flags | None = None,
+) -> pd.DataFrame:
     """The most self time first. Left out are the profiler's own span, and those with no end."""
     table = OPS_BY_SHAPE if by_shape else OPS
     labels: list[str] = [
         name for name in ("name", "category", "input_shapes") if name in table.columns
     ]
-    kept = np.flatnonzero((spans["role"] != "profiler") & spans["duration_ns"].notna())
+    counted = (spans["role"] != "profiler") & spans["duration_ns"].notna()
+    kept = np.flatnonzero(counted if without is None else counted & ~without)
     if not len(kept):
         return table.from_rows()
     group = np.zeros(len(kept), np.int64)

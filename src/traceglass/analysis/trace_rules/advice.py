@@ -61,6 +61,11 @@ _ADVICE = [
             "wrong; otherwise remove the mark.",
         ),
         (
+            r"torch[/\\.]optim[/\\.]lr_scheduler",
+            "A learning-rate scheduler wraps `step`, which Dynamo compiles as a graph of its own. "
+            "Optimizers break here in any case, and there is nothing of yours to remove.",
+        ),
+        (
             r"marked as skipped|skip function|in skipfiles",
             "Dynamo does not trace this callee. Call it outside the compiled function and pass "
             "the result in, or wrap it with `torch.library.custom_op` if it works on tensors.",

@@ -18,6 +18,7 @@ from traceglass.analysis.trace_rules.finding import (
 )
 
 _BUILTIN = re.compile(r"builtin operator (`\w+`)")
+_SKIPPED = re.compile(r"marked that the function (`[^`]{1,200}`)")
 
 
 def graph_break(tables: Tables) -> Iterator[Finding]:
@@ -39,7 +40,7 @@ def graph_break(tables: Tables) -> Iterator[Finding]:
             for row in rows
             for frame in _callers(stacks.get(row["id"], []), compiled)
         }.values()
-        names = list(dict.fromkeys(name(frame["function"]) for frame in callers))
+        names = list(dict.fromkeys(name(frame) for frame in callers))
         others = dict.fromkeys(row["reason"] for row in rows if row["reason"] != reason)
         ids = list(dict.fromkeys(compile_ids(rows)))
         yield Finding(
@@ -76,6 +77,8 @@ def _site(row: Row) -> tuple[object, ...]:
 def _cause(row: Row) -> str:
     if builtin := _BUILTIN.search(row["explanation"] or ""):
         return f"Dynamo cannot trace this call to {builtin[1]}."
+    if skipped := _SKIPPED.search(row["explanation"] or ""):
+        return f"Dynamo does not trace this call to {skipped[1]}."
     return str(row["reason"] or "The log gives no reason").rstrip(".") + "."
 
 

@@ -12,6 +12,15 @@ from traceglass.schema.text import one_line
 
 _MOST_VALUES = 8
 _SIZE = re.compile(r"(.*)\.size\(\)\[(\d+)\]")
+_LOOP = re.compile(r"\bfor\b.*?\bin\b.*?\brange\(([^)]*)")
+_LEARNING_RATE = re.compile(r"param_groups\[\d+\]\['lr'\]")
+# A cache of keys and values, as transformers passes it.
+_KV_CACHE = re.compile(r"past_key_value|cache\b.*\.(?:layers\[|is_updated|key_cache)")
+_GENERATION = "Text generation needs one graph for the prompt, and one or two for single tokens."
+_UNROLLED = (
+    "The loop is unrolled, so each count gets its own graph. Compile the loop's body, and keep the "
+    "loop outside."
+)
 _NUMBER = re.compile(r"-?[\d.]+(?:e[-+]?\d+)?")
 
 
@@ -46,7 +55,8 @@ def values_in_turn(steps: list[Row], verb: str = "") -> str:
             is_range = step["cause"] == "shape" and " " in (step["before"] or "")
             if step["before"] and step["before"] not in values and not (values and is_range):
                 values.append(step["before"])
-            values += [step["after"]] if step["after"] else []
+            if step["after"] and [step["after"]] != values[-1:]:
+                values.append(step["after"])
         values = [one_line(value, 40) for value in values]
         if len(values) > _MOST_VALUES:
             values[_MOST_VALUES - 2 : -1] = ["…"]
@@ -56,21 +66,32 @@ def values_in_turn(steps: list[Row], verb: str = "") -> str:
 
 
 def mark_dynamic(step: Row) -> str:
+    if _LEARNING_RATE.search(step["subject"] or ""):
+        return "give the optimizer `lr=torch.tensor(...)`"
     if size := _SIZE.fullmatch(step["subject"] or ""):
         return f"call `torch._dynamo.mark_dynamic({size[1]}, {size[2]})` before the first call"
     return "compile with `dynamic=True`"
 
 
-def advice(steps: list[Row]) -> str:
+def advice(steps: list[Row], code: str | None) -> str:
+    """`code` is the line that read the value, if that is known."""
     own = commonest(steps)
     step, cause = own[-1], Counter(each["cause"] for each in own).most_common(1)[0][0]
     subject = f"`{one_line(step['subject'], 80)}`" if step["subject"] else "what this guard tests"
     if cause == "shape":
         return _shape_advice(own, subject)
+    if _LEARNING_RATE.search(step["subject"] or ""):
+        return f"To let a scheduler change the rate, {mark_dynamic(step)}."
+    if step["subject"] in ("len(args)", "len(kwargs)"):
+        return "Pass the same set of arguments in every call." + f" {_GENERATION}" * bool(
+            step["wraps"]
+        )
+    if cause == "value" and _counts_a_loop(step["subject"], code):
+        return _UNROLLED
     if cause == "value" and (step["subject"] or "").startswith("len("):
         return f"Keep {subject} the same: pad the list, or stack its tensors into one."
     if cause == "value" and _NUMBER.fullmatch(step["before"] or ""):
-        if "." in (step["subject"] or ""):
+        if re.match(r"(?!___).*\.", step["subject"] or ""):  # `___` starts Dynamo's own names.
             return (
                 f"Dynamo takes {subject} for a constant. Keep it in a tensor (on a module, with "
                 "`register_buffer`) and update that in place, as with `.add_(1)`. If the result "
@@ -96,10 +117,26 @@ def for_specialization(step: Row) -> str:
             "Use a tensor operation over that dimension in place of a Python loop, `int()` or "
             "comparison with a constant. If the size must be fixed, pad inputs to a few sizes."
         )
+    if _counts_a_loop(step["subject"], step["code"]):
+        return _UNROLLED
     return (
         "Pass the number as a tensor, and index or compute with tensors on this line. Or do this "
         "line's work outside the compiled function, and pass in the result."
     )
+
+
+def for_generation(steps: list[Row]) -> str | None:
+    if not any(_KV_CACHE.search(step["subject"] or "") for step in steps):
+        return None
+    # Sizes 0 and 1 get graphs of their own whatever is done.
+    resized = (step for step in steps if step["cause"] == "shape")
+    if any(not {step["before"], step["after"]} & {"0", "1"} for step in resized):
+        return f"{_GENERATION} Compile with `dynamic=True`, so that new lengths need no more."
+    return f"{_GENERATION} Those need no fix."
+
+
+def _counts_a_loop(subject: str | None, code: str | None) -> bool:
+    return any(subject in re.findall(r"[\w.]+", bounds) for bounds in _LOOP.findall(code or ""))
 
 
 def _shape_advice(steps: list[Row], subject: str) -> str:

@@ -28,7 +28,7 @@ _BYPASS_ADVICE = [
     )
 ]
 _WARM = "Keep `TORCHINDUCTOR_CACHE_DIR` between runs, so that only the first pays for this."
-_SMALLER = "If the model repeats a block, compile the block and not the whole model."
+_SMALLER = "If this is a model that repeats a block, compile the block and not the whole."
 _PHASES = {
     "dynamo_ns": (
         "Dynamo's tracing",
@@ -75,7 +75,7 @@ def slow_compile(tables: Tables, seconds: float = 30) -> Iterator[Finding]:
         yield Finding(
             "slow-compile",
             "info",
-            f"{name(worst['function'])} took {duration(worst['total'])} to compile{share}.",
+            f"{name(worst)} took {duration(worst['total'])} to compile{share}.",
             advice,
             **place(worst),
             count=len(rows),

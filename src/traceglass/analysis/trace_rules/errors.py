@@ -20,7 +20,7 @@ def compile_error(tables: Tables) -> Iterator[Finding]:
         yield Finding(
             "compile-error",
             "error",
-            f"Compiling {name(last['function'])} raised {_error(last)}",
+            f"Compiling {name(last)} raised {_error(last)}",
             _advice(last),
             **({"function": last["function"]} | _known(last) if last["fail_file"] else place(last)),
             count=len(rows),
@@ -34,7 +34,7 @@ def runs_eagerly(tables: Tables) -> Iterator[Finding]:
     """A frame that Dynamo skipped, or whose error it suppressed."""
     for rows in _failed(tables, "skipped") + _failed(tables, "suppressed"):
         last = rows[-1]
-        function, reason = name(last["function"]), last["fail_reason"] or ""
+        function, reason = name(last), last["fail_reason"] or ""
         if last["outcome"] == "suppressed":
             message = f"{function} runs eagerly: `suppress_errors` hid {_error(last)}"
             remedy = f"Turn `torch._dynamo.config.suppress_errors` off. {_advice(last)}"

@@ -83,7 +83,7 @@ def row(finding: Finding, compiles: Mapping[int, Row]) -> Row:
 
 
 def _callers_place(finding: Finding, compiles: list[Row]) -> Row:
-    """A finding at the start of one of torch's own functions moves to the line that called it."""
+    """A finding at the start of torch's function, or of a decorator, moves to the calling line."""
     for each in compiles:
         if each["caller_file"] and (each["file"], each["line"]) == (finding.file, finding.line):
             return {name: each[f"caller_{name}"] for name in ("file", "line", "code")}
@@ -107,8 +107,11 @@ def cost(rows: Iterable[Row], column: str = "duration_ns") -> int | None:
     return min(max(totals.values()), 2**63 - 1) if totals else None
 
 
-def name(function: str | None) -> str:
-    return f"`{own_name(function)}`" if function else "A function"
+def name(row: Row) -> str:
+    """That of a compile or a frame, for a sentence."""
+    if row.get("wraps"):
+        return f"`{row['wraps']}` (through `{row['function']}`)"
+    return f"`{own_name(row['function'])}`" if row["function"] else "A function"
 
 
 def listed(items: Sequence[str], most: int = 4) -> str:

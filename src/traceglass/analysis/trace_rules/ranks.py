@@ -79,7 +79,7 @@ def missing_wait(tables: Tables) -> Iterator[Finding]:
         yield Finding(
             "missing-wait",
             "error",
-            f"The code for {name(worst['function'])} starts "
+            f"The code for {name(worst)} starts "
             f"{counted(worst['called'], 'collective')} and waits for "
             f"{worst['called'] - worst['missing_waits'] or 'none'}, so a result may be read "
             "before it is ready.",

@@ -123,7 +123,7 @@ def _identity(row: Row) -> tuple[object, ...]:
 
 def _function(row: Row) -> str:
     resumed = own_name(row["function"]) != row["function"]
-    return name(row["function"]) + (", after its break," if resumed else "")
+    return name(row) + (", after its break," if resumed else "")
 
 
 def _cause(tables: Tables, steps: list[Row], specialized: list[Row]) -> tuple[dict[str, Any], str]:
@@ -134,9 +134,12 @@ def _cause(tables: Tables, steps: list[Row], specialized: list[Row]) -> tuple[di
     """
     ids = {step["compile"] for step in changes.commonest(steps)}
     function = {"function": steps[0]["function"]}
+    if generating := changes.for_generation(steps):  # No one line is to blame.
+        return place(steps[-1]), generating
     if forced := [row for row in specialized if row["compile"] in ids]:
         cause = f"This line needs `{forced[-1]['subject']}` as a constant."
         return place(forced[-1]) | function, f"{cause} {changes.for_specialization(forced[-1])}"
     failed = tables.recompiles
     placed = failed[failed["nearest"] & failed["compile"].isin(ids) & failed["file"].notna()]
-    return place((records(placed) or steps)[-1]) | function, changes.advice(steps)
+    at = place((records(placed) or steps)[-1])
+    return at | function, changes.advice(steps, at["code"])
