@@ -61,7 +61,7 @@ def show(server: lab.Lab, browser: Any, copies: float) -> tuple[Any, Any, float]
     with zstandard.open(path, "wb", zstandard.ZstdCompressor(1)) as file:
         profiles.repeat(copies, file)
     page = browser.new_page(viewport={"width": 1300, "height": 1200})
-    notebook = server.open(page, lab.write_notebook(server.root / f"{copies}.ipynb").name)
+    notebook = server.open(page, lab.write_notebook(server.root / f"{time.time_ns()}.ipynb").name)
     notebook.run(f"import traceglass as tg\nprofile = tg.load('{path.name}')")
     start = time.perf_counter()
     canvas = notebook.run("profile", wait=False).locator("canvas.lanes[data-view]")
@@ -82,12 +82,15 @@ def main() -> int:
         lab.serve(Path(scratch)) as server,
     ):
         browser = lab.launch(playwright)
-        notebook, canvas, paint = show(server, browser, 2.25)
-        frames = canvas.evaluate(FRAMES)
-        frame = statistics.quantiles(frames, n=20)[-1]
+        paints, frames = [], []
+        for _ in range(3):
+            notebook, canvas, seconds = show(server, browser, 2.25)
+            paints.append(seconds)
+            frames += canvas.evaluate(FRAMES)
+            notebook.shut_down()
+            notebook.page.close()
+        paint, frame = statistics.median(paints), statistics.quantiles(frames, n=20)[-1]
         print(f"frames: median {statistics.median(frames):.1f} ms, 95th percentile {frame:.1f} ms")
-        notebook.shut_down()
-        notebook.page.close()
 
         _, canvas, _ = show(server, browser, copies)
         waits = canvas.evaluate(ZOOMS)

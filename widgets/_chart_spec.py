@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from traceglass.schema.text import one_line
+
 # Below Altair's limit of 5,000 rows.
 MOST_ROWS = 4000
-BLUE = "#4c8fdb"
+BLUE, ORANGE, VIOLET, GREY = "#4c8fdb", "#e8913a", "#9c7ad6", "#a8a8a8"
 
 
 class Spec(NamedTuple):
@@ -20,6 +22,11 @@ def number(field: str, title: str, **more: Any) -> dict[str, Any]:
 
 def label(field: str, title: str | None = None, **more: Any) -> dict[str, Any]:
     return {"field": field, "type": "nominal", "title": title, **more}
+
+
+def numbered(names: pd.Index, width: int) -> list[str]:
+    """Templated kernel names differ only in the middle, so the position keeps two rows apart."""
+    return [f"{n}. {one_line(str(name), width)}" for n, name in enumerate(names, 1)]
 
 
 def spec(

@@ -4,7 +4,6 @@ Code and data travel in attributes, because a sanitizer drops those but prints a
 """
 
 import base64
-import gzip
 import hashlib
 import json
 from collections.abc import Callable, Iterable
@@ -13,6 +12,8 @@ from html import escape
 from importlib.resources import files
 from typing import NamedTuple
 
+from zlib_ng import zlib_ng
+
 from traceglass.schema import FormatError
 
 OVERVIEW = "overview"
@@ -20,6 +21,8 @@ OVERVIEW = "overview"
 # trace takes to show.
 _READ_RATIO = 16
 _SMALLEST_ROOM = 512
+QUICK = 2
+"""A level of compression. zlib-ng's first is much larger, and little faster."""
 
 
 class Wanted(NamedTuple):
@@ -48,7 +51,7 @@ def viewer_version(name: str) -> str:
 
 
 def compress(data: bytes, level: int = 5) -> bytes:
-    return gzip.compress(data, compresslevel=level, mtime=0)
+    return zlib_ng.compress(data, level, wbits=31)  # With gzip's header.
 
 
 class Pack:

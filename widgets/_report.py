@@ -22,8 +22,6 @@ from traceglass.widgets._view import View
 # A fixed id, so that one result always gives the same file.
 _ID = "report"
 _THREADS = 4
-# The fastest. Level 3 saves only a tenth of the bytes.
-_LEVEL = 1
 _MOST_PENDING = 64
 _REDACTED = "Redacted: without home folders, user and host names, and source text."
 # The viewer takes its colours from JupyterLab's variables.
@@ -125,5 +123,5 @@ def _write_resources(file: BinaryIO, resources: Iterable[tuple[str, bytes]]) -> 
 
 
 def _element(number: int, plain: bytes) -> bytes:
-    text = base64.b64encode(_embed.compress(plain, _LEVEL))
+    text = base64.b64encode(_embed.compress(plain, _embed.QUICK))
     return b'<script type="text/plain" id="resource-%d">%b</script>\n' % (number, text)

@@ -191,7 +191,7 @@ class View(anywidget.AnyWidget):
                 data = (
                     _embed.viewer(self._viewer)
                     if key == "viewer"
-                    else _embed.compress(self._export(key, self._inline_redactor), level=1)
+                    else _embed.compress(self._export(key, self._inline_redactor), _embed.QUICK)
                 )
             except FormatError as error:
                 self._refuse(key, str(error))

@@ -7,7 +7,7 @@ a chunk that fails is walked event by event, so one bad name costs little in a l
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -17,9 +17,8 @@ import numpy as np
 from traceglass.parsers import limits
 from traceglass.parsers.chrome.event import Event, decode_events
 from traceglass.parsers.chrome.repair import repair
+from traceglass.parsers.profile_rows import Report
 from traceglass.parsers.source import joined
-
-Report = Callable[[int | None, str, str], None]
 
 _JOINT = re.compile(rb"\}\s*,\s*(?=\{)")
 _SEPARATOR = re.compile(rb"[\s,]*")

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from traceglass.parsers import limits
 from traceglass.parsers.chrome import flops, kineto
 from traceglass.parsers.chrome.columns import Columns, Kind, collect
-from traceglass.parsers.chrome.framing import Framer, Report
+from traceglass.parsers.chrome.framing import Framer
 from traceglass.parsers.chrome.pairing import Mark, pair
 from traceglass.parsers.chrome.times import MISSING
 from traceglass.parsers.chrome.tracks import ASYNC_PHASES, tracks
 from traceglass.parsers.profile_files import FileProfile
+from traceglass.parsers.profile_rows import Report
 from traceglass.parsers.source import Source
 from traceglass.schema import FormatError, Problem
 from traceglass.schema.problems import abridge

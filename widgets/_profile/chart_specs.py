@@ -4,14 +4,24 @@ import numpy as np
 import pandas as pd
 
 from traceglass.schema.table import TEXT
-from traceglass.schema.text import one_line
-from traceglass.widgets._chart_spec import BLUE, MOST_ROWS, Spec, label, number, spec
+from traceglass.widgets._chart_spec import (
+    BLUE,
+    GREY,
+    MOST_ROWS,
+    ORANGE,
+    VIOLET,
+    Spec,
+    label,
+    number,
+    numbered,
+    spec,
+)
 
 _PARTS = {
     "compute": BLUE,
-    "exposed communication": "#e8913a",
-    "memory copies": "#9c7ad6",
-    "idle": "#a8a8a8",
+    "exposed communication": ORANGE,
+    "memory copies": VIOLET,
+    "idle": GREY,
 }
 
 
@@ -27,8 +37,7 @@ def rank_labels(table: pd.DataFrame) -> pd.Series:
 def _largest(ops: pd.DataFrame, by: str, count: int, title: str, axis: str) -> Spec:
     totals = ops.groupby("name", observed=True)[by].sum().nlargest(min(count, MOST_ROWS))
     totals = totals[totals > 0]
-    # Templated kernel names differ only in the middle, so the position keeps two rows apart.
-    names = [f"{n}. {one_line(str(name), 36)}" for n, name in enumerate(totals.index, 1)]
+    names = numbered(totals.index, 36)
     rows = pd.DataFrame(
         {"op": names, "name": totals.index.astype(TEXT), "ms": totals.to_numpy(float) / 1e6}
     )

@@ -7,15 +7,24 @@ import pandas as pd
 from traceglass.schema.profile import WORK_ROLES
 from traceglass.schema.table import TEXT
 from traceglass.schema.text import duration, one_line
-from traceglass.widgets._chart_spec import BLUE, MOST_ROWS, Spec, label, number, spec
+from traceglass.widgets._chart_spec import (
+    BLUE,
+    GREY,
+    MOST_ROWS,
+    ORANGE,
+    VIOLET,
+    Spec,
+    label,
+    number,
+    spec,
+)
 from traceglass.widgets._profile.chart_specs import rank_labels
 
-_ORANGE, _GREY = "#e8913a", "#a8a8a8"
 # Each is a line between two columns, with its colour and thickness. The median's is a dot.
 _RANGES = {
-    "min to max": ("min_ns", "max_ns", _GREY, 1.5),
+    "min to max": ("min_ns", "max_ns", GREY, 1.5),
     "p10 to p90": ("p10_ns", "p90_ns", BLUE, 6),
-    "median": ("p50_ns", "p50_ns", _ORANGE, 8),
+    "median": ("p50_ns", "p50_ns", ORANGE, 8),
 }
 _PARTS = {"kernel_ns": "kernels", "delegate_ns": "delegates", "overhead_ns": "framework"}
 _MOST_BARS = 40
@@ -91,7 +100,7 @@ def overhead(table: pd.DataFrame) -> Spec:
         x=label("inference", "inference", sort=None, axis={"labelAngle": 0, "labelOverlap": True}),
         y=number("ms", "time (ms)"),
         color=label(
-            "part", scale={"domain": list(_PARTS.values()), "range": [BLUE, "#9c7ad6", _ORANGE]}
+            "part", scale={"domain": list(_PARTS.values()), "range": [BLUE, VIOLET, ORANGE]}
         ),
         order={"field": "order"},
     )

@@ -6,14 +6,23 @@ from typing import Any
 import pandas as pd
 
 from traceglass.schema.table import TEXT
-from traceglass.schema.text import one_line
-from traceglass.widgets._chart_spec import BLUE, MOST_ROWS, Spec, label, number, spec
+from traceglass.widgets._chart_spec import (
+    BLUE,
+    MOST_ROWS,
+    ORANGE,
+    VIOLET,
+    Spec,
+    label,
+    number,
+    numbered,
+    spec,
+)
 
 _RATES = {
     "gflops_per_s": ("flops", "Compute", "GFLOP/s"),
     "gb_per_s": ("bytes", "Bandwidth", "GB/s"),
 }
-_COLOURS = [BLUE, "#e8913a", "#59a14f", "#e15759", "#9c7ad6", "#4fb3ae", "#c9a72c", "#e07bb4"]
+_COLOURS = [BLUE, ORANGE, "#59a14f", "#e15759", VIOLET, "#4fb3ae", "#c9a72c", "#e07bb4"]
 _GREY = "#808080"
 _LOG: dict[str, Any] = {"scale": {"type": "log"}, "axis": {"tickCount": 4}}
 _OTHERS = "others"
@@ -27,10 +36,6 @@ def _by_name(table: pd.DataFrame, amounts: list[str]) -> pd.DataFrame:
     return sums[sums["work_ns"] > 0].sort_values("work_ns", ascending=False)
 
 
-def _numbered(names: pd.Index, width: int) -> list[str]:
-    return [f"{n}. {one_line(str(name), width)}" for n, name in enumerate(names, 1)]
-
-
 def rates(table: pd.DataFrame, by: str, count: int) -> Spec:
     if by not in _RATES:
         raise ValueError(f"by= takes 'gflops_per_s' or 'gb_per_s', not {by!r}")
@@ -38,7 +43,7 @@ def rates(table: pd.DataFrame, by: str, count: int) -> Spec:
     sums = _by_name(table, [amount]).head(min(count, MOST_ROWS))
     rows = pd.DataFrame(
         {
-            "op": _numbered(sums.index, 36),
+            "op": numbered(sums.index, 36),
             "name": sums.index.astype(TEXT),
             by: (sums[amount] / sums["work_ns"]).to_numpy(),
         }
@@ -65,7 +70,7 @@ def roofline(
             raise ValueError(f"{name}= takes a positive number, not {peak!r}")
     sums = _by_name(table, ["flops", "bytes"])
     sums = sums[(sums["flops"] > 0) & (sums["bytes"] > 0)].head(MOST_ROWS)
-    named = _numbered(sums.index[: len(_COLOURS)], 24)
+    named = numbered(sums.index[: len(_COLOURS)], 24)
     rows = pd.DataFrame(
         {
             "op": named + [_OTHERS] * (len(sums) - len(named)),

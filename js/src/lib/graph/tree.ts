@@ -6,6 +6,7 @@ export const MOST_CHILDREN = 60;
 const RUNS = 30;
 const MOST_LOOSE = 6;
 const LONGEST_PERIOD = 12;
+const DEEPEST = 64;
 
 export interface Item {
   kind: "node" | "scope" | "repeat" | "run";
@@ -32,25 +33,32 @@ const item = (kind: Item["kind"], label: string, children: Item[] = [], node = -
   signature: 0,
 });
 
-const mix = (hash: number, value: number) => Math.imul(hash ^ value, 16777619) ^ (hash >>> 15);
+const NO_CHILDREN: Item[] = [];
+const NO_REPEAT = { times: 1, length: 1 };
+
+// 30 bits, which an engine holds in place. A larger number would be one more object for each item.
+const mix = (hash: number, value: number) =>
+  (Math.imul(hash ^ value, 16777619) ^ (hash >>> 15)) & 0x3fffffff;
 
 const signatureOf = (items: Item[]) =>
-  items.reduce((hash, { signature }) => mix(hash, signature), 0x811c9dc5);
+  items.reduce((hash, { signature }) => mix(hash, signature), 0x011c9dc5);
 const isScoped = ({ kind, label }: Item) => kind !== "run" && label !== "";
 
 /** What repeats from here. A period may be several scopes, or a layer and the ops after it. */
 function repeatAt(items: Item[], at: number): { times: number; length: number } {
   const first = items[at] as Item;
-  for (let period = 1; isScoped(first) && period <= LONGEST_PERIOD; period++) {
+  const longest = Math.min(LONGEST_PERIOD, items.length - at - 1);
+  for (let period = 1; isScoped(first) && period <= longest; period++) {
     let end = at + period;
     while (end < items.length && items[end]?.signature === items[end - period]?.signature) end++;
+    if (end === at + period) continue;
     // The last layer need not be followed by the ops that lie between layers.
     const isOneLayer = !items.slice(at + 1, at + period).some(isScoped);
     const times = (isOneLayer ? Math.ceil : Math.floor)((end - at) / period);
     if (times > (first.kind === "node" ? 2 : 1))
       return { times, length: Math.min(times * period, end - at) };
   }
-  return { times: 1, length: 1 };
+  return NO_REPEAT;
 }
 
 export class Tree {
@@ -97,17 +105,20 @@ export class Tree {
       if (!path) return root;
       let scope = scopes.get(path);
       if (!scope) {
-        const parts = path.split(separator, 64);
-        scope = item("scope", parts.pop() as string);
-        scopeOf(parts.join(separator)).children.push(scope);
+        const isDeep = path.length > 2 * DEEPEST && path.split(separator).length > DEEPEST;
+        const kept = isDeep ? path.split(separator, DEEPEST).join(separator) : path;
+        const cut = kept.lastIndexOf(separator);
+        scope = item("scope", kept.slice(cut + 1));
+        scopeOf(kept.slice(0, Math.max(cut, 0))).children.push(scope);
         scopes.set(path, scope);
       }
       return scope;
     };
     const loose: Record<string, Item[]> = { inputs: [], unused: [] };
-    for (const [index, { kind, scope }] of graph.nodes.entries()) {
+    for (let index = 0; index < graph.nodes.length; index++) {
       if (graph.isTucked(index)) continue;
-      const leaf = item("node", "", [], index);
+      const { kind, scope } = graph.node(index);
+      const leaf = item("node", "", NO_CHILDREN, index);
       this.leaves[index] = leaf;
       if (kind === "parameter" && !graph.inputs[index]?.length) loose.unused?.push(leaf);
       else if (kind === "input" && !scope) loose.inputs?.push(leaf);
@@ -127,12 +138,13 @@ export class Tree {
       group.signature = mix(mix(7, this.codeOf(op)), this.codeOf(shape));
       return group;
     }
-    const children = group.children.map((child) => this.arrange(child));
+    const { children } = group;
+    for (let n = 0; n < children.length; n++) children[n] = this.arrange(children[n] as Item);
     group.signature = signatureOf(children);
-    group.children = this.intoRuns(this.folded(this.bundled(children)));
-    const [only] = group.children;
+    if (children.length > 1) group.children = this.intoRuns(this.folded(this.bundled(children)));
+    const only = group.children[0];
     if (!only || group.children.length > 1 || group === this.root) return group;
-    only.label = [group.label, only.label].filter(Boolean).join(this.separator);
+    only.label = group.label + (group.label && only.label ? this.separator : "") + only.label;
     only.signature = group.signature;
     return only;
   }

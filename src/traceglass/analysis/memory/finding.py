@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import pandas as pd
-
 from traceglass.schema.executable import size
 
 SMALLEST_SHARE = 0.01
@@ -12,10 +10,6 @@ SMALLEST_SHARE = 0.01
 
 Buffer = dict[Any, Any]
 _ARGUMENT = re.compile(r"\w+(?=$|[\[.])")
-
-
-def records(frame: pd.DataFrame) -> list[Buffer]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 def argument_of(buffer: Buffer) -> str:

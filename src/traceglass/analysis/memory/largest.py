@@ -10,9 +10,9 @@ from traceglass.analysis.memory.finding import (
     Buffer,
     argument_of,
     finding,
-    records,
     type_of,
 )
+from traceglass.analysis.rows import records
 from traceglass.schema.executable import size
 from traceglass.schema.table import Row
 from traceglass.schema.text import one_line
