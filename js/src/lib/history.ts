@@ -10,6 +10,7 @@ export interface Step {
   file: string | null;
   line: number | null;
   function: string | null;
+  wraps: string | null;
   step: number;
   cause: string | null;
   subject: string | null;

@@ -42,7 +42,7 @@ function Heading({ history: { steps, ranks, cost } }: { history: Folded }) {
   ];
   return (
     <>
-      <Middle class="strong" text={functionName(first.function)} />
+      <Middle class="strong" text={first.wraps ?? functionName(first.function)} />
       <Where at={first} />
       <Clipped class="fill dim" text={facts.filter(Boolean).join(" · ")} />
       <b class="figure">{duration(cost)}</b>
