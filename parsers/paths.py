@@ -16,6 +16,9 @@ _FRAMEWORK = re.compile(
 TRACEBACK_FRAME = re.compile(
     r'^ *File "(.+)", line (\d{1,15}), in (.+)(?:\n {4}(?! *File ")(.*))?', re.MULTILINE
 )
+PRINTED_FRAME = re.compile(r"File: (.+?):(\d{1,15})(?: in (.+?))?, code: ?(.*)")
+# The most characters of a user's file that a result keeps.
+LARGEST_SOURCE = 1 << 20
 
 
 @lru_cache(maxsize=4096)

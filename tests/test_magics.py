@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from jupyter_client.manager import start_new_kernel
@@ -127,6 +128,14 @@ def test_a_saved_log_opens_with_its_cells(run):
     assert value(run, "type(opened).__name__") == "'CompileTrace'"
 
 
+def test_a_log_opens_with_the_files_of_a_source_root(run):
+    fixtures = Path(__file__).parent / "fixtures"
+    run(f"%traceglass {fixtures}/breaks.log.zst --source-root {fixtures}/programs -o opened")
+    assert value(run, "list(opened.artifacts['path'].dropna())").endswith("/breaks.py']")
+    refused = run(f"%traceglass {fixtures}/provenance.json.zst --source-root .")
+    assert "belongs to the format 'torch-trace'" in refused.text("stream")
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -134,6 +143,7 @@ def test_a_saved_log_opens_with_its_cells(run):
         ("%traceglass absent.log", "absent.log"),
         ("%traceglass 'open", "No closing quotation"),
         ("%%traceglass logs\nran = True", "takes no path"),
+        ("%%traceglass --source-root .\nran = True", "is for opening a log"),
         ("%%traceglass -o a.b\nran = True", "name of a variable"),
         ("%%traceglass --frsh\nran = True", "--frsh"),
         ("%%traceglass --save /dev/null/a.log\nran = True", "/dev/null"),

@@ -15,6 +15,7 @@ from traceglass.parsers.fx import scopes
 from traceglass.parsers.fx.model import Frame, Module, add_module
 from traceglass.parsers.fx.statements import Body, Unreadable
 from traceglass.parsers.graph_builder import GraphBuilder
+from traceglass.parsers.paths import PRINTED_FRAME
 from traceglass.parsers.registry import Format, Options
 from traceglass.parsers.source import Source
 from traceglass.schema import FormatError
@@ -25,7 +26,6 @@ Report = Callable[[int | None, str, str], None]
 
 _FORWARD = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*def forward\(", re.MULTILINE)
 _CLASS = re.compile(r"class (.+?)(?:\([\w.]*\))?:$")
-_FILE = re.compile(r"File: (.+?):(\d{1,15})(?: in (.+?))?, code: ?(.*)")
 _FREED = re.compile(r"(?:\w+ = )+None")
 _NAMED = re.compile(r"(\w+) ?(?::|= )")
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -115,7 +115,7 @@ class _Reader:
         self._open = None
 
     def _comment(self, body: Body, line: str) -> None:
-        if match := _FILE.search(line):
+        if match := PRINTED_FRAME.search(line):
             body.frame = Frame(match[1], int(match[2]), match[3] or "", match[4])
         elif "No stacktrace found" in line:
             body.frame = None

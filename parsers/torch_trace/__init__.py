@@ -21,6 +21,7 @@ TORCH_TRACE = Format(
     expected=EXPECTED,
     file_name=lambda name: name.startswith("dedicated_log_torch_trace"),
     starts_anywhere=True,
+    settings=("source_root",),
 )
 
 __all__ = ["TORCH_TRACE", "TraceReader"]

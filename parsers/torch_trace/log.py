@@ -72,21 +72,23 @@ class TraceLog:
         self.problems: dict[Problem, None] = {}
         self._strict = strict
         self._decoded: dict[tuple[object, str | None], Any] = {}
+        self._run_counts: Counter[int | None] = Counter()
         for problem in problems:
             self.add_problem(problem)
-
-        run_counts: Counter[int | None] = Counter()
         for file in sorted(files, key=_file_order):
-            for run in file.runs:
-                if run.records:
-                    run.number = run_counts[run.process.rank]
-                    run_counts[run.process.rank] += 1
-                    self._add_run(run)
-            for id, record in enumerate(file.records, len(self.records)):
-                record.id = id
-            self.records += file.records
-            for problem in file.problems:
-                self.add_problem(problem)
+            self.add_file(file)
+
+    def add_file(self, file: FileIndex) -> None:
+        for run in file.runs:
+            if run.records:
+                run.number = self._run_counts[run.process.rank]
+                self._run_counts[run.process.rank] += 1
+                self._add_run(run)
+        for id, record in enumerate(file.records, len(self.records)):
+            record.id = id
+        self.records += file.records
+        for problem in file.problems:
+            self.add_problem(problem)
 
     def _add_run(self, run: Run) -> None:
         groups: defaultdict[str | None, list[Record]] = defaultdict(list)

@@ -10,6 +10,7 @@ import pandas as pd
 from traceglass.parsers.parallel import map_files
 from traceglass.parsers.registry import Options, nothing_read
 from traceglass.parsers.source import Source
+from traceglass.parsers.torch_trace import source_root
 from traceglass.parsers.torch_trace.frames import Places
 from traceglass.parsers.torch_trace.index import EXPECTED, LARGEST_PID, index_file
 from traceglass.parsers.torch_trace.log import TraceLog
@@ -162,9 +163,14 @@ class TraceReader:
 
 
 def read(sources: Sequence[Source], options: Options) -> TraceReader:
+    given = options.settings.get("source_root")
+    root = None if given is None else source_root.folder(given)
     files = map_files(index_file, sources, options)
     if not any(file.records for file in files):
         empty = Problem(sources[0].name, None, "unreadable", "the file is empty")
         first = next((problem for file in files for problem in file.problems), empty)
         raise nothing_read(first, "record", EXPECTED)
-    return TraceReader(TraceLog(files, options.problems, options.strict), sources)
+    log = TraceLog(files, options.problems, options.strict)
+    if root:
+        source_root.add_sources(log, root)
+    return TraceReader(log, sources)

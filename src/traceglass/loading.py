@@ -63,7 +63,8 @@ def load(
         format: A name in `tg.parsers.FORMATS`. By default it is found from the content.
         strict: Raise `FormatError` at the first damage, where the default lists it in `.problems`.
         executor: Reads the files of a folder in parallel.
-        **settings: For ExecuTorch, `time_unit=` or `clock_hz=`. For torsh, `start_is_end=`.
+        **settings: For a log, `source_root=`: the folder of your code, to show its files whole.
+            For ExecuTorch, `time_unit=` or `clock_hz=`. For torsh, `start_is_end=`.
 
     Raises:
         FormatError: Nothing in the input can be read.

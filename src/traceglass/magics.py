@@ -61,6 +61,11 @@ class TraceglassMagics(Magics):
         help="Leave Inductor's settings alone. By default it records where each kernel came from, "
         "which changes its cache keys.",
     )
+    @magic_arguments.argument(
+        "--source-root",
+        metavar="FOLDER",
+        help="With the path of a log: the folder of your code, to show its files whole.",
+    )
     @line_cell_magic
     def traceglass(self, line: str, cell: str | None = None) -> None:
         """Explore what torch.compile did, and where time went: in this cell, or in a file.
@@ -99,9 +104,12 @@ class TraceglassMagics(Magics):
                 "%traceglass takes a path to open. To trace a cell, with --fresh or --save if you "
                 "like, make %%traceglass its first line."
             )
+        settings = {} if args.source_root is None else {"source_root": args.source_root}
         try:
-            result = load(args.path)
-        except (FormatError, OSError) as error:
+            result = load(args.path, **settings)
+        except (FormatError, OSError, TypeError) as error:
+            if isinstance(error, TypeError) and not settings:
+                raise
             raise UsageError(str(error)) from None
         if args.output:
             self.shell.user_ns[args.output] = result
@@ -114,6 +122,8 @@ class TraceglassMagics(Magics):
                 f"%%traceglass takes no path. Use --save {args.path} to write the log there, "
                 f"or %traceglass {args.path} to open it."
             )
+        if args.source_root is not None:
+            raise UsageError("--source-root is for opening a log. A traced cell keeps its sources.")
         statements, last = _compile(self.shell, line, cell)
         try:
             run = Capture(

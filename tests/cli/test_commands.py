@@ -10,6 +10,7 @@ import pytest
 
 import traceglass as tg
 from support import chrome, executorch, logs, xla
+from support.reports import Page
 from support.tables import rows
 
 
@@ -221,3 +222,15 @@ def test_report_writes_a_titled_and_redacted_diff(cli):
         assert all(text in page for text in ("<h1>Nightly", "Slower", "1 added, 1 removed"))
         assert ("/home/ada" in page) == has_name
     assert "old reads as CompileTrace" in cli("report new --profile old -o x").err
+
+
+def test_a_source_root_puts_the_inputs_files_in_its_report(cli):
+    fixtures = Path(__file__).parents[1] / "fixtures"
+    other = f"--profile {fixtures}/provenance.json.zst"
+    ran = cli(f"report @provenance {other} --source-root {fixtures}/programs -o a.html --strict")
+    assert (ran.status, cli(f"report @provenance {other} -o b.html").status) == (0, 0)
+    found = [
+        Page(Path(name).read_text()).holding(["import torch"]) for name in ("a.html", "b.html")
+    ]
+    assert found == [{"import torch"}, set()]
+    assert "The source root is no folder" in cli("summary @breaks --source-root absent").err

@@ -10,10 +10,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from traceglass.parsers.paths import is_framework, shorten
+from traceglass.parsers.paths import LARGEST_SOURCE, is_framework, shorten
 from traceglass.parsers.torch_trace.frames import MAGIC_CALL
 
-_LARGEST_FILE = 1 << 20
 _NUMBERED = re.compile(rb'"filename": (\d+)')
 # As a traceback names a file, and as a printed graph does.
 _NAMED = re.compile(rb'File(?: "([^"\\\n]+)", line \d|: ([^\n]+?):\d+ in )')
@@ -44,7 +43,7 @@ def user_source(path: str) -> UserSource | None:
     text = "".join(linecache.getlines(path))
     if label and text.startswith(MAGIC_CALL):
         label += " (magic)"  # The cell's body is compiled apart, under the plain label.
-    return UserSource(path, label, text) if 0 < len(text) <= _LARGEST_FILE else None
+    return UserSource(path, label, text) if 0 < len(text) <= LARGEST_SOURCE else None
 
 
 def name_and_text(path: str) -> tuple[str, str | None]:

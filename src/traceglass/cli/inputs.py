@@ -23,7 +23,7 @@ from traceglass.schema.paths import user_path
 from traceglass.schema.text import counted, files_title, one_line
 
 _PROBLEMS_SHOWN = 5
-_SETTINGS = ("time_unit", "clock_hz", "start_is_end")
+_SETTINGS = ("source_root", "time_unit", "clock_hz", "start_is_end")
 _KEYWORD = re.compile(rf"`?\b({'|'.join(_SETTINGS)})(?:=(?:True)?)?`?")
 
 
@@ -34,6 +34,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--format", choices=sorted(FORMATS), help="by default, found from the content"
     )
+    group.add_argument("--source-root", metavar="FOLDER", help="of a log's code, to include it")
     group.add_argument("--time-unit", metavar="UNIT", help="of ExecuTorch's ticks, such as us")
     group.add_argument("--clock-hz", type=float, metavar="HZ", help="or their frequency")
     group.add_argument(
@@ -46,6 +47,8 @@ def opened(path: str, args: argparse.Namespace, *, as_profile: bool = False) -> 
     _keep_apart(origin := origin_of(path), getattr(args, "output", None))
     found = _profiles(origin) if as_profile else find(origin, args.format)
     settings = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
+    if path != args.input:  # A baseline is of other code, and a profile quotes none.
+        settings.pop("source_root", None)
     is_runs = args.latest and user_path(path).is_dir() and not found.format.marker
     if is_runs and found.format is not XLA and not found.format.nested:
         found = _newest(found)
