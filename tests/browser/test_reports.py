@@ -1,11 +1,13 @@
 """Reports, opened from a file with no network."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from support import chrome
+import traceglass as tg
+from support import chrome, logs
 
 
 @pytest.fixture
@@ -53,3 +55,28 @@ def test_a_link_restores_the_selected_span_and_charts_are_drawn(open_report, pag
     expect(shell.locator(".whole-name")).to_have_text("cudaStreamSynchronize")
     shell.get_by_role("tab", name="Charts").click()
     expect(shell.locator(".charts img").first).not_to_have_js_property("naturalWidth", 0)
+
+
+def test_an_opened_source_fills_the_room_of_the_details(open_report):
+    fixtures = Path(__file__).parents[1] / "fixtures"
+    shell = open_report(tg.load(fixtures / "breaks.log.zst", source_root=fixtures / "programs"))
+    shell.get_by_role("option").first.get_by_role("button").click()
+    source = shell.locator(".pane.source")
+    expect(source).to_contain_text("def shared")
+    inner, outer = source.bounding_box(), shell.bounding_box()
+    assert inner["y"] + inner["height"] == pytest.approx(outer["y"] + outer["height"], abs=4)
+
+
+def test_a_diff_names_the_model_under_a_librarys_decorator(open_report):
+    def trace(ops):
+        tree = "source=L['self'], accessed_by=x, type=<class 'models.Decoder'>"
+        guards = logs.record("dynamo_cpp_guards_str", payload=tree, id="0/0")
+        where = {"name": "wrapper", "file": "/v/site-packages/transformers/generic.py"}
+        return tg.load(logs.compile("0/0", guards, metrics={"graph_op_count": ops}, **where))
+
+    diff = tg.diff(trace(1), trace(2))
+    assert set(diff.compiles["wraps"]) == set(diff.artifacts["wraps"]) == {"Decoder"}
+    assert "Decoder" in str(diff)
+    shell = open_report(diff)
+    shell.get_by_role("tab", name=re.compile("^Compiles")).click()
+    expect(shell.get_by_role("gridcell", name="Decoder")).to_be_visible()

@@ -21,6 +21,10 @@ def _signed(value: Any, unit: str) -> str:
     return "" if pd.isna(value) or not value else "+-"[value < 0] + _amount(abs(value), unit)
 
 
+def _function(row: _Row) -> str:
+    return shown(row["wraps"]) or shown(row["function"])
+
+
 def _where(row: _Row) -> str:
     return place(row["file"], row["line"])
 
@@ -28,7 +32,7 @@ def _where(row: _Row) -> str:
 # For each table, the columns that follow `change`. A name stands for that column as it is.
 _COLUMNS: dict[str, dict[str, Callable[[_Row], str] | None]] = {
     "findings": {"where": _where, "message": None},
-    "compiles": {"function": None, "where": _where, "what": None},
+    "compiles": {"function": _function, "where": _where, "what": None},
     "ops": {
         "name": None,
         "before": lambda row: duration(row["before_ns"]),

@@ -32,5 +32,9 @@ export const place = (at: { file: string | null; line: number | null }) =>
 export const functionName = (name: string | null) =>
   (name ?? "").replace(/^torch_dynamo_resume_in_(.+)_at_(\d+)$/, "$1, resumed at $2");
 
+/** A library's decorator goes by the class that it wraps. */
+export const compileName = (compile: { function: string | null; wraps: string | null }) =>
+  compile.wraps ?? functionName(compile.function);
+
 /** Only these may become links: a trace is somebody else's file. */
 export const isWebUrl = (url: string | null): url is string => /^https?:\/\//i.test(url ?? "");

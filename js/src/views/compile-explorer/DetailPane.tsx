@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { readBundle } from "../../data/bundle";
 import { useResource } from "../../data/hooks";
-import { counted, duration, functionName } from "../../lib/format";
+import { compileName, counted, duration } from "../../lib/format";
 import { bySymbol } from "../../lib/symbols";
 import { Status, toneOf } from "../../ui/Badges";
 import { Middle, Pending, Search, Tabs } from "../../ui/controls";
@@ -125,11 +125,7 @@ export function DetailPane({ compile, overview, advice, children }: Props) {
           <b class="nowrap">
             <Status tone={toneOf(compile)} text={compile.compile_id ?? ""} />
           </b>
-          <Middle
-            class="strong"
-            text={compile.wraps ?? functionName(compile.function)}
-            title={compile.function ?? ""}
-          />
+          <Middle class="strong" text={compileName(compile)} title={compile.function ?? ""} />
           <Where at={compile} focusable />
           <span class="dim nowrap">{facts(compile, hasRuns)}</span>
           <span class="fill" />

@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import { counted, duration, functionName, place } from "../../lib/format";
+import { compileName, counted, duration, place } from "../../lib/format";
 import { describe, type History as Folded, histories, type Step } from "../../lib/history";
 import { rankNames } from "../../lib/ranks";
 import type { Field } from "../../lib/rows";
@@ -42,7 +42,7 @@ function Heading({ history: { steps, ranks, cost } }: { history: Folded }) {
   ];
   return (
     <>
-      <Middle class="strong" text={first.wraps ?? functionName(first.function)} />
+      <Middle class="strong" text={compileName(first)} />
       <Where at={first} />
       <Clipped class="fill dim" text={facts.filter(Boolean).join(" · ")} />
       <b class="figure">{duration(cost)}</b>

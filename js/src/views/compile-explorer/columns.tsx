@@ -1,5 +1,5 @@
 // The columns of the explorer's plain tables.
-import { duration, functionName, place } from "../../lib/format";
+import { compileName, duration, place } from "../../lib/format";
 import { Status, toneOf } from "../../ui/Badges";
 import { numberColumn, textColumn } from "../../ui/columns";
 import { Clipped, Middle } from "../../ui/controls";
@@ -28,10 +28,8 @@ export function compileColumns(compiles: Compile[]): Column<Compile>[] {
       label: "Function",
       width: 90,
       grow: 2,
-      value: (c) => c.wraps ?? (c.function && functionName(c.function)),
-      show: (c) => (
-        <Middle text={c.wraps ?? functionName(c.function)} title={c.function ?? ""} tail={6} />
-      ),
+      value: (c) => c.function && compileName(c),
+      show: (c) => <Middle text={compileName(c)} title={c.function ?? ""} tail={6} />,
     },
     where(),
     numberColumn("Time", 68, (c) => c.duration_ns, duration),

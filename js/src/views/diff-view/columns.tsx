@@ -1,4 +1,4 @@
-import { bytes, duration, functionName, integer, place } from "../../lib/format";
+import { bytes, compileName, duration, integer, place } from "../../lib/format";
 import { numberColumn, textColumn } from "../../ui/columns";
 import { Clipped } from "../../ui/controls";
 import type { Column } from "../../ui/DataTable";
@@ -75,7 +75,7 @@ export const COLUMNS: { [N in Name]: Column<Tables[N]>[] } = {
   ],
   compiles: [
     change,
-    textColumn("Function", 90, 1, (row) => functionName(row.function), "mono"),
+    textColumn("Function", 90, 2, compileName, "mono"),
     where,
     numberColumn("Rank", 48, (row) => row.rank),
     plain("Id", 78, (row) => fromTo(row.before_compile_id, row.after_compile_id)),
@@ -86,7 +86,7 @@ export const COLUMNS: { [N in Name]: Column<Tables[N]>[] } = {
   artifacts: [
     change,
     plain("Id", 48, (row) => row.compile_id),
-    textColumn("Function", 90, 1, (row) => row.function && functionName(row.function), "mono"),
+    textColumn("Function", 90, 2, (row) => row.function && compileName(row), "mono"),
     textColumn("Artifact", 180, 1, (row) => row.name, "mono"),
     plain("Direction", 80, (row) => row.direction),
     delta("Lines gone", (row) => row.lines_removed && -row.lines_removed, integer),

@@ -23,12 +23,12 @@ export type Finding = Placed &
   Record<"rule" | "severity" | "code" | "message" | "advice", string | null> &
   Both<"count", number>;
 export type Compile = Placed &
-  Record<"function" | "what", string | null> &
+  Record<"function" | "wraps" | "what", string | null> &
   Record<"rank" | "delta_ns", number | null> &
   Both<"compile_id" | "status", string> &
   Both<"graph_ops" | "duration_ns", number>;
 export type Artifact = Row &
-  Record<"compile_id" | "function" | "name" | "direction" | "language", string | null> &
+  Record<"compile_id" | "function" | "wraps" | "name" | "direction" | "language", string | null> &
   Record<"compile" | "lines_removed" | "lines_added", number | null>;
 export type Op = Row &
   Record<"name" | "category", string | null> &

@@ -40,7 +40,7 @@ def compiles_and_artifacts(before: Side, after: Side) -> tuple[pd.DataFrame, pd.
     artifacts: list[Row] = []
     for id, each in enumerate(pair(old, new, _COMPILE_KEYS)):
         own = list(_artifacts(each, before, after))
-        owner = {name: each.latest[name] for name in ("function", "compile_id")}
+        owner = {name: each.latest[name] for name in ("function", "wraps", "compile_id")}
         artifacts += ({**row, **owner, "compile": id} for row in own)
         differences = each.differing(*_FIGURES)
         differences += ["artifacts"] * any(row["change"] not in QUIET for row in own)
