@@ -30,7 +30,7 @@ _ADVICE = {
     "compute": "Its device has more to do, or is slower. Even out the inputs, such as the lengths "
     "of sequences; if they are even, look for throttling with nvidia-smi or rocm-smi.",
     "memory": "It copies more than the others, or over a slower link. Even out the inputs.",
-    "host": "Its host keeps its device waiting. Move work that only it does (logging, checkpoints) "
+    "host": "It loses the time on its CPU. Move work that only it does (logging, checkpoints) "
     "out of the step, and check that it has as many CPU cores and as fast a disk as the others.",
 }
 
