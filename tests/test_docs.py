@@ -1,17 +1,12 @@
 """The reference stays in step with the code."""
 
-import os
 import re
-import sys
 from pathlib import Path
 
 import duckdb
-import nbformat
 import pytest
-from nbclient import NotebookClient
 
 import traceglass as tg
-from support import manual
 from traceglass import cli
 from traceglass.schema import (
     PROBLEMS,
@@ -98,19 +93,6 @@ def test_the_query_for_artifacts_finds_every_one(recorded, tmp_path, monkeypatch
     (trace := recorded("breaks")).save("trace")
     (query,) = re.findall(r"select a\.name.*?;", (ROOT / "docs/saving.md").read_text(), re.DOTALL)
     assert sum(text is not None for _, text in duckdb.sql(query).fetchall()) == len(trace.artifacts)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("page", "said"), manual.JOBS.items())
-def test_the_example_of_each_job_runs_and_gives_its_answer(page, said, tmp_path, monkeypatch):
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    cells = [nbformat.v4.new_code_cell(cell) for cell in manual.opening_example(page)]
-    notebook = nbformat.v4.new_notebook(cells=cells)
-    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
-    outputs = notebook.cells[-1].outputs
-    texts = [each.get("text") or each.get("data", {}).get("text/plain", "") for each in outputs]
-    assert said in " ".join(" ".join(texts).split())
 
 
 @pytest.mark.parametrize("table", jax_trace.TABLES, ids=lambda table: table.name)

@@ -1,8 +1,8 @@
-"""Keeps a view's selection in the notebook. `js/src/data/kept-choice.ts` reads it.
+"""Keeps a view's selection, tab and finding in the notebook.
 
 Sending the whole output again would take megabytes for each click, and restart the view. So the
-first change of selection adds a small, invisible output to the view's cell, and later ones
-update it.
+first change adds a small, invisible output to the view's cell, and later ones update it.
+`js/src/data/kept-choice.ts` reads it.
 """
 
 import json

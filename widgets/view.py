@@ -61,6 +61,9 @@ class View(anywidget.AnyWidget):
     _region = traitlets.Dict().tag(sync=True)
     """A selection too large to list: `{"kind": ..., "of": [numbers]}`, or empty."""
 
+    _opened = traitlets.Dict()
+    """The tab and the finding that are open in the browser."""
+
     _kept: KeptChoice | None = None
     """Of the cell that showed the view last."""
 
@@ -176,10 +179,10 @@ class View(anywidget.AnyWidget):
         if change["new"] or "selection" not in self._property_lock:
             self._region = self._region_of(change["new"]) if change["new"] else {}
 
-    @traitlets.observe("selection", "_region")
+    @traitlets.observe("selection", "_region", "_opened")
     def _keep_choice(self, change: object) -> None:
         if self._kept:
-            self._kept.write({"selection": self.selection, "region": self._region})
+            self._kept.write({"selection": self.selection, "region": self._region, **self._opened})
 
     @traitlets.validate("selection")
     def _known_ids(self, proposal: Any) -> list[int]:
@@ -249,6 +252,8 @@ class View(anywidget.AnyWidget):
         """Reply to the viewer through `send`, which takes a message and optionally buffers."""
         if message.get("type") == "ping":
             send({"type": "pong", "viewer": _embed.viewer_version(self._viewer)})
+        elif message.get("type") == "opened":
+            self._opened = message["opened"]
         elif message.get("type") == "get":
             key = str(message.get("key"))
             try:

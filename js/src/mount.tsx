@@ -2,7 +2,7 @@ import { type ComponentType, render } from "preact";
 import { followAddress } from "./data/address";
 import { SessionContext } from "./data/hooks";
 import { watchKeptChoice } from "./data/kept-choice";
-import { type Choice, type Link, watchLinks } from "./data/link";
+import { type Link, type Place, watchLinks } from "./data/link";
 import type { Viewer } from "./data/load-viewer";
 import { readSaved } from "./data/saved";
 import { Session, weakly } from "./data/session";
@@ -12,7 +12,7 @@ import code from "./styles/code.css";
 import lists from "./styles/lists.css";
 
 const attach = (session: Session, link: Link) => session.attach(link);
-const restore = (session: Session, choice: Choice) => session.restore(choice);
+const restore = (session: Session, place: Place) => session.restore(place);
 
 /** A report has the window to itself, so it takes the layout that each view has for full screen. */
 const fillingPage = (css: string) =>

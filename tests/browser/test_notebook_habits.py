@@ -1,5 +1,7 @@
 """In JupyterLab, keys stay in a view, and its selection is saved with the notebook."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -46,7 +48,7 @@ def test_keys_stay_in_views_and_their_selections_outlast_the_kernel(lab, page, l
     notebook.wait_for_value("profile.explorer.selected.name.tolist()", "['gemm']")
     notebook.run("trace.explorer.selection = trace.compiles.function == 'clean'")
     expect(trace.locator("traceglass-choice")).to_have_attribute(
-        "data-choice", '{"selection":[9],"region":{}}'
+        "data-choice", re.compile(r'^\{"selection":\[9\],"region":\{\}')
     )
     expect(profile.locator("traceglass-choice")).to_have_count(1)
     notebook.command("docmanager:save")

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import traceglass as tg
-from support import chrome, logs
+from support import chrome, logs, triton
 from support.allocator import Allocator, train
 from support.views import gpu_steps, tab
 
@@ -62,6 +62,16 @@ RESULTS = {
 def test_every_pane_is_usable_in_a_window_of_500_by_700(visit, recorded, kind):
     shell = visit(RESULTS[kind](recorded), width=500, height=700)
     assert shell.evaluate(CRAMPED) == []
+
+
+def test_the_stages_of_a_kernel_keep_their_room_in_a_low_window(visit, tmp_path):
+    triton.unpack(tmp_path)
+    shell = visit(tg.load(tmp_path / "kernels.ndjson"), width=1000, height=600)
+    expect(shell.get_by_role("listbox", name="TTIR")).to_be_visible()
+    panes = shell.locator(".linked-panes").get_by_role("listbox").all()
+    assert min(pane.bounding_box()["height"] for pane in panes) > 140
+    panes[-1].scroll_into_view_if_needed()
+    expect(panes[-1]).to_be_in_viewport(ratio=0.9)
 
 
 def test_the_end_of_three_million_rows_can_be_reached(visit):

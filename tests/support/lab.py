@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from urllib.parse import urlencode
 
 import nbformat
@@ -152,6 +153,8 @@ def serve(folder):
     (home / "config/labconfig/page_config.json").write_text(json.dumps(disabled))
     token = secrets.token_hex(16)
     environment = os.environ | {
+        # As in an activated environment, for a cell's `!commands`.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "JUPYTER_CONFIG_DIR": str(home / "config"),
         "JUPYTER_DATA_DIR": str(home / "data"),
         "JUPYTER_RUNTIME_DIR": str(home / "runtime"),

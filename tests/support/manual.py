@@ -7,8 +7,8 @@ DOCS = Path(__file__).parents[2] / "docs"
 # For each page, what its example has to say.
 JOBS = {
     "runs.md": "for value in values",
-    "jax.md": "the shape of `x` changes",
-    "compile-advice.md": "`self.calls` changed",
+    "jax.md": "the shape of x changes",
+    "compile-advice.md": "self.calls changed",
     "memory.md": "history.append",
     "ranks.md": "write_metrics",
     "graphs.md": "post_grad",

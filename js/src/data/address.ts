@@ -1,5 +1,6 @@
 // Keeps a report's selection in its address, as `#tab=Compiles&select=3,4` or `#range=0,9,0,2`.
-import type { Place, Session } from "./session";
+import type { Place } from "./link";
+import type { Session } from "./session";
 
 export function toFragment({ tab, finding, selection, region }: Place): string {
   return [
@@ -34,7 +35,7 @@ export function fromFragment(fragment: string): Place {
 export function followAddress(session: Session): void {
   function read() {
     const place = fromFragment(location.hash.slice(1));
-    session.go(place, place.tab !== undefined);
+    session.go(place, place.tab !== undefined || place.finding !== undefined);
   }
   if (location.hash) read();
   window.addEventListener("hashchange", read);

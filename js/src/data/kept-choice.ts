@@ -1,10 +1,10 @@
-// The reading half of widgets/_kept_choice.py: the selection that a notebook was saved with.
-import type { Choice } from "./link";
+// The reading half of widgets/_kept_choice.py: the place that a notebook was saved at.
+import type { Place } from "./link";
 
 const TAG = "traceglass-choice";
 
 /** It is an output of its own, which may reach the page before the view or after it. */
-export function watchKeptChoice(id: string, watcher: (choice: Choice) => void): void {
+export function watchKeptChoice(id: string, watcher: (place: Place) => void): void {
   function read(element: HTMLElement) {
     if (element.dataset.view === id) watcher(JSON.parse(element.dataset.choice ?? ""));
   }

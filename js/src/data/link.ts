@@ -6,6 +6,17 @@ export interface Choice {
   region: Region;
 }
 
+/** What the reader has open beside the choice. Python only stores it with the notebook. */
+export interface Opened {
+  /** The view's main tab, once one is chosen. */
+  tab?: string;
+  /** The position of the finding that was chosen last. */
+  finding?: number;
+}
+
+/** Where the reader is in a view. A notebook and a link to a report keep it, and Back returns to it. */
+export type Place = Choice & Opened;
+
 /** A kernel that has answered. The bridge makes it, and a viewer uses it. */
 export interface Link {
   closed: boolean;
@@ -15,6 +26,7 @@ export interface Link {
   get(key: string): Promise<Uint8Array>;
   choice(): Choice;
   choose(choice: Choice): void;
+  open(opened: Opened): void;
   /** Called when the choice changes, and when the link closes. */
   onChange(listener: () => void): void;
 }

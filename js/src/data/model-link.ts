@@ -1,5 +1,5 @@
 import type { AnyModel } from "@anywidget/types";
-import type { Choice, Link, Region } from "./link";
+import type { Choice, Link, Opened, Region } from "./link";
 
 export interface State {
   _view_id: string;
@@ -53,6 +53,10 @@ export class ModelLink implements Link {
     this.listeners.push(...listeners);
     this.model.save_changes();
     this.notify();
+  }
+
+  open({ tab, finding }: Opened): void {
+    this.send({ type: "opened", opened: { tab, finding } });
   }
 
   onChange(listener: () => void): void {

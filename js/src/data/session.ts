@@ -1,5 +1,5 @@
 // A view's one way to its data and selection. No view knows whether a kernel is behind it.
-import type { Choice, Link, Region } from "./link";
+import type { Choice, Link, Place, Region } from "./link";
 import { inflate } from "./load-viewer";
 
 export const OVERVIEW = "overview";
@@ -13,14 +13,6 @@ export interface Saved extends Choice {
   leftOut?: number;
   /** Only in a report, which says in a sentence what it lacks, if anything. */
   report?: { omitted: string | null };
-}
-
-/** Where the reader is in a view. A link to a report keeps it, and Back returns to it. */
-export interface Place extends Choice {
-  /** The view's main tab, once one is chosen. */
-  tab?: string;
-  /** The position of the finding that was chosen last. */
-  finding?: number;
 }
 
 export const HOW_TO_GET_MORE =
@@ -80,6 +72,7 @@ export class Session implements Place {
 
   openTab(tab: string | undefined): void {
     this.tab = tab;
+    this.link?.open(this);
     this.notify();
   }
 
@@ -107,6 +100,7 @@ export class Session implements Place {
       ...to,
     };
     [this.tab, this.finding] = [tab, finding];
+    this.link?.open(this);
     this.select(selection, region, hasOwnTab);
   }
 
@@ -132,10 +126,11 @@ export class Session implements Place {
     this.notify();
   }
 
-  /** The choice that the notebook was saved with. Any newer one stands. */
-  restore({ selection, region }: Choice): void {
+  /** The place that the notebook was saved at. Any newer choice stands. */
+  restore({ tab, finding, selection, region }: Place): void {
     if (this.link || this.chosenOffline) return;
-    [this.selection, this.region] = [selection, region];
+    [this.selection, this.region, this.tab, this.finding] = [selection, region, tab, finding];
+    this.hasOwnTab = tab !== undefined || finding !== undefined;
     this.notify();
   }
 
@@ -150,6 +145,7 @@ export class Session implements Place {
   attach(link: Link): void {
     this.link = link;
     link.onChange(weakly(this, Session.pull));
+    link.open(this);
     if (this.chosenOffline) this.select(this.selection, this.region, this.hasOwnTab);
     Session.pull(this);
   }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { findMatches, indentJson, quotedLines, toLines, WIDEST_ROW } from "./lines";
+import { asTyped, findMatches, indentJson, quotedLines, toLines, WIDEST_ROW } from "./lines";
 
 test("a very long line continues on rows without a number", () => {
   const lines = toLines(`${"x".repeat(WIDEST_ROW + 1)}\ny`);
@@ -26,4 +26,20 @@ test("text that only claims to be JSON is left alone", () => {
 test("without its text, a file shows the quoted lines and the gaps between them", () => {
   const quoted = [9, 3, 4].map((line) => ({ line, code: `at ${line}` }));
   expect(quotedLines(quoted).map(({ text }) => text)).toEqual(["at 3", "at 4", "⋯", "at 9"]);
+});
+
+test("magics and shell commands are shown as they were typed", () => {
+  const cell = [
+    "get_ipython().run_line_magic('load_ext', 'traceglass')",
+    "    get_ipython().run_line_magic('pwd', '')",
+    `files = get_ipython().getoutput("ls 'a b'")`,
+    "get_ipython().system('echo \\'a\\' \"b\"')",
+  ];
+  expect(asTyped("train.py", cell.join("\n"))).toBe(cell.join("\n"));
+  expect(asTyped("In[1]", cell.join("\n")).split("\n")).toEqual([
+    "%load_ext traceglass",
+    "    %pwd",
+    "files = !ls 'a b'",
+    cell[3],
+  ]);
 });

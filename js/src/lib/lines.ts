@@ -29,6 +29,17 @@ export function toLines(text: string): Line[] {
   return lines;
 }
 
+const IPYTHON_CALL =
+  /get_ipython\(\)\.(?:run_line_magic\('(\w+)', |(?:system|getoutput)\()(['"])([^\\\n]*)\2\)$/gm;
+
+/** A file as it was typed: in a cell, IPython rewrites `%magics` and `!commands` as calls. */
+export function asTyped(file: string, text: string): string {
+  if (!file.startsWith("In[")) return text;
+  return text.replace(IPYTHON_CALL, (_call, magic, _quote, rest) =>
+    magic ? `%${magic} ${rest}`.trimEnd() : `!${rest}`,
+  );
+}
+
 export function findMatches(lines: Line[], query: string): Match[] {
   const matches: Match[] = [];
   const pattern = textPattern(query, "g");

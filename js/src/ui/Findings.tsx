@@ -68,6 +68,7 @@ export function Findings({ findings, ifNone, chosen, query, onChoose }: Props) {
       row={(index, props) => {
         const finding = rows[index] as Finding;
         const [figure, meaning] = figureOf(finding);
+        const hasSubject = !!(finding.file || finding.code || finding.function);
         return (
           <div
             key={index}
@@ -77,19 +78,22 @@ export function Findings({ findings, ifNone, chosen, query, onChoose }: Props) {
             aria-selected={finding === chosen}
           >
             <Status tone={finding.severity} />
-            <span class="line">
-              {finding.file && <Where at={finding} />}
-              {finding.code ? (
-                <Clipped class="fill mono strong" text={finding.code} />
-              ) : (
-                <Clipped class="fill" text={finding.function && `in ${finding.function}`} />
-              )}
-            </span>
+            {hasSubject && (
+              <span class="line">
+                {finding.file && <Where at={finding} />}
+                {finding.code ? (
+                  <Clipped class="fill mono strong" text={finding.code} />
+                ) : (
+                  <Clipped class="fill" text={finding.function && `in ${finding.function}`} />
+                )}
+              </span>
+            )}
+            {!hasSubject && <Prose class="clipped two-lines" text={finding.message} />}
             <span class="figure" title={meaning}>
               {figure}
             </span>
             <Clipped class="dim rule" text={finding.rule} />
-            <Prose class="clipped" text={finding.message} />
+            {hasSubject && <Prose class="clipped" text={finding.message} />}
             <span class="figure dim">{finding.count > 1 && `×${integer(finding.count)}`}</span>
           </div>
         );

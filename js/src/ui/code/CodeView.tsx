@@ -3,7 +3,7 @@ import { useMemo, useState } from "preact/hooks";
 import { readText } from "../../data/bundle";
 import { useResource } from "../../data/hooks";
 import { integer } from "../../lib/format";
-import { findMatches, indentJson, MOST_MATCHES, toLines } from "../../lib/lines";
+import { asTyped, findMatches, indentJson, MOST_MATCHES, toLines } from "../../lib/lines";
 import { Button, Middle, Note, Pending, Search } from "../controls";
 import { download } from "../download";
 import type { At } from "../Place";
@@ -50,8 +50,8 @@ export function CodeView({ id, name, language, line, names, look, children }: Pr
       text ?? "",
     );
     if (!text) return [];
-    return toLines(language === "json" ? indentJson(named) : named);
-  }, [text, language, names]);
+    return toLines(language === "json" ? indentJson(named) : asTyped(name, named));
+  }, [text, name, language, names]);
   const marked = useMemo(
     () => lines.findIndex(({ number }) => number === (line ?? 0)),
     [lines, line],

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { quotedLines, rowsWith, toLines } from "../../lib/lines";
+import { asTyped, quotedLines, rowsWith, toLines } from "../../lib/lines";
 import { lineKey } from "../../lib/lowering/lowering";
 import { Middle, Note, Select } from "../controls";
 import type { Look } from "./CodePane";
@@ -32,7 +32,8 @@ export function SourcePane({ lines, sources, lit, query, onPick, look, ...props 
   const { rows, used, home } = useMemo(() => {
     const quoted = lines.filter((each) => each.file === file);
     const text = new Map(sources).get(file);
-    const rows = text === undefined ? quotedLines(quoted) : toLines(text.replace(/\n$/, ""));
+    const rows =
+      text === undefined ? quotedLines(quoted) : toLines(asTyped(file, text).replace(/\n$/, ""));
     const home = rows.findIndex(({ number }) => number === quoted[0]?.line);
     return { rows, home, used: new Set<number | undefined>(quoted.map(({ line }) => line)) };
   }, [lines, sources, file]);

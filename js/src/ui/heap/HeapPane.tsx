@@ -51,6 +51,10 @@ function heapOf({ heaps }: Overview["meta"], selection: number[]) {
   return heaps.find(({ first, last }) => first <= id && id <= last);
 }
 
+function targetOf({ heap, moment }: Finding): Target | undefined {
+  return heap !== null && moment !== null ? { heap, moment } : undefined;
+}
+
 function Heap({ overview, heap, target, onHeap, onSpan }: HeapProps) {
   const { meta, findings, problems } = overview;
   const session = useSession();
@@ -125,9 +129,10 @@ function Heap({ overview, heap, target, onHeap, onSpan }: HeapProps) {
     if (hasMoved && !OF_THE_CURSOR.includes(tab) && current === undefined) session.openTab("Lines");
   }, [cursor.pick]);
 
-  function explain({ heap: id, moment }: Finding) {
+  function explain(finding: Finding) {
     session.select([]);
-    if (id !== null && moment !== null) onHeap({ heap: id, moment });
+    const to = targetOf(finding);
+    if (to) onHeap(to);
   }
   function goTo(moment: number) {
     explained.current = moment;
@@ -251,10 +256,16 @@ function OtherHeap({ id, ...props }: Omit<HeapProps, "heap"> & { id: number }) {
 export function HeapPane(props: Props) {
   const { overview } = props;
   const { meta } = overview;
-  const { selection } = useSession();
+  const { selection, region, finding = -1, tab = "Findings" } = useSession();
   const [target, setTarget] = useState(props.target);
   const id = target?.heap ?? meta.heap;
   useEffect(() => setTarget(props.target), [props.target]);
+  // A finding can also be chosen by a report's address, or by the notebook that was saved with it.
+  useEffect(() => {
+    const chosen = overview.findings[finding];
+    if (chosen && tab === "Findings" && !region.kind && !props.target)
+      setTarget((old) => targetOf(chosen) ?? old);
+  }, [finding]);
   useEffect(() => {
     const holder = heapOf(meta, selection);
     if (holder && holder.id !== id) setTarget({ heap: holder.id });
