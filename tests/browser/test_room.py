@@ -64,6 +64,17 @@ def test_every_pane_is_usable_in_a_window_of_500_by_700(visit, recorded, kind):
     assert shell.evaluate(CRAMPED) == []
 
 
+def test_a_narrow_window_stacks_linked_panes_and_marks_every_shortened_name(visit, recorded):
+    shell = visit(RESULTS["lowering"](recorded), width=420, height=700)
+    expect(panes := shell.locator(".linked-panes > *")).to_have_count(4)
+    assert min(pane.bounding_box()["width"] for pane in panes.all()) > 350
+    shell = visit(recorded("recompiles"), width=420, height=700)
+    cut = shell.locator(".middle > *, .path > *").evaluate_all(
+        "(parts) => parts.filter((p) => p.scrollWidth > p.clientWidth).map((p) => p.clientWidth)"
+    )
+    assert min(cut) >= 12  # A letter, and the ellipsis.
+
+
 def test_the_stages_of_a_kernel_keep_their_room_in_a_low_window(visit, tmp_path):
     triton.unpack(tmp_path)
     shell = visit(tg.load(tmp_path / "kernels.ndjson"), width=1000, height=600)

@@ -18,8 +18,9 @@ export function Place({ at, focusable }: { at: At; focusable?: boolean }) {
   const open = useContext(OpenSource);
   // The folder gives way first, then the file's name, and the line never: 1075 must not read as 10.
   const [, folder, name] = /^(.*[/\\](?=.))?(.*)$/s.exec(at.file ?? "") ?? [];
+  const room = { "--least-folder": `${Math.min(folder ? folder.length - 1 : 0, 2)}ch` };
   const label = (
-    <span class="path" title={place({ ...at, file: at.path ?? at.file })}>
+    <span class="path" style={room} title={place({ ...at, file: at.path ?? at.file })}>
       <span>{folder?.slice(0, -1)}</span>
       <span>{(folder?.slice(-1) ?? "") + name}</span>
       <span>{at.line !== null && `:${at.line}`}</span>

@@ -1,4 +1,15 @@
-import { splitCode } from "../lib/prose";
+import { splitCode, splitFigures } from "../lib/prose";
+
+const words = (text: string) =>
+  splitFigures(text).map((part, index) =>
+    index % 2 ? (
+      <span key={index} class="nowrap">
+        {part}
+      </span>
+    ) : (
+      part
+    ),
+  );
 
 /** A sentence with its backticked code in monospace. Every part is a text node. */
 export function Prose(props: { text: string | null; class?: string }) {
@@ -11,7 +22,7 @@ export function Prose(props: { text: string | null; class?: string }) {
             {part}
           </code>
         ) : (
-          part
+          words(part)
         ),
       )}
     </span>

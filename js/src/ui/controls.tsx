@@ -93,7 +93,7 @@ export function Middle(props: { text: string; tail?: number; title?: string; cla
   return (
     <span class={`middle ${props.class ?? ""}`} title={props.title ?? text}>
       <span>{text.slice(0, cut)}</span>
-      <span>{text.slice(cut)}</span>
+      {cut < text.length && <span>{text.slice(cut)}</span>}
     </span>
   );
 }

@@ -10,13 +10,13 @@ const where = <T extends { file: string | null; line: number | null }>(): Column
   label: "Where",
   value: (row) => place(row) || "no line of yours",
   show: (row) => (row.file ? <Place at={row} /> : <span class="dim">no line of yours</span>),
-  width: 104,
+  width: 120,
   grow: 1,
 });
 
 export const lineColumns = (stepNs: number): Column<Line>[] => [
   where(),
-  textColumn("Code", 200, 3, (line) => line.code ?? line.function, "mono"),
+  textColumn("Code", 190, 3, (line) => line.code ?? line.function, "mono"),
   numberColumn("Share", 56, (line) => line.self_ns / stepNs, percent),
   time("Self", (line) => line.self_ns),
   time("With calls", (line) => line.total_ns, 84),

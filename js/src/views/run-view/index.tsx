@@ -63,8 +63,9 @@ function RunView({ overview }: { overview: Overview }) {
   const selected = lines.find(({ id }) => id === session.selection.at(-1));
   const isAbsent = session.selection.length > 0 && !selected;
   const isBare = bare !== undefined && !session.selection.length;
+  const costliest = lines.find(({ file }) => file) ?? lines[0];
   const usual =
-    lines.find((each) => isAt(each, finding ?? lead)) ?? (finding?.file ? undefined : lines[0]);
+    lines.find((each) => isAt(each, finding ?? lead)) ?? (finding?.file ? undefined : costliest);
   const line = selected ?? (isAbsent || isBare ? undefined : usual);
   const parts = useMemo(() => partsOf(overview, line), [overview, line]);
   const pointed = finding && !selected && finding.file ? finding : line;
