@@ -90,8 +90,9 @@ def check_nesting(text: bytes | str) -> None:
     most = NESTING.most
     if len(data) <= most or data.count(b"[") + data.count(b"{") <= most:
         return
-    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    steps = np.frombuffer(unescaped.translate(_STEPS, _OTHERS), np.int8)
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    steps = np.frombuffer(data.translate(_STEPS, _OTHERS), np.int8)
     depth, quoted = 0, False
     for start in range(0, len(steps), _BLOCK):
         block = steps[start : start + _BLOCK]
