@@ -131,6 +131,21 @@ def test_a_rank_is_late_by_over_a_tenth_of_the_steps(extra, is_found):
     assert len(straggler(gpu.load(gpu.data_parallel(work=late_by(extra))))) == is_found
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_ranks_that_are_late_in_turn_make_no_straggler(seed):
+    assert straggler(gpu.load(jittery(seed))).empty
+
+
+@pytest.mark.parametrize("extras", [[8000] * 8, [0, 0, 0, 60_000, 0, 0, 0, 0]])
+def test_a_rank_that_is_always_late_or_once_very_late_stands_out_from_jitter(extras):
+    choose, extras = random.Random(0), iter(extras)
+
+    def work(rank, number):
+        rank.kernel("gemm", choose.randrange(900, 4000) + (next(extras) if number == 1 else 0))
+
+    assert straggler(gpu.load(gpu.data_parallel(4, 8, work)))["rank"].tolist() == [1]
+
+
 def test_profilers_that_started_at_different_moments_make_no_straggler():
     delays = iter([0, 0, 50_000])
     ranks = gpu.data_parallel(work=lambda rank, _: rank.kernel("gemm", 3000 + next(delays, 0)))

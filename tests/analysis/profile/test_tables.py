@@ -144,16 +144,26 @@ def test_communication_is_a_finding_only_where_compute_does_not_cover_it(start, 
 
 
 @pytest.mark.parametrize("collective", [{"cat": "kernel"}, {"cat": "user_annotation"}, None])
-@pytest.mark.parametrize("slow", [90, 62])
+@pytest.mark.parametrize("slow", [90_000, 62_000])
 def test_the_rank_that_others_wait_for_is_the_straggler(tmp_path, collective, slow):
-    for rank, work in enumerate([60, 60, slow]):
-        events = [span("ProfilerStep#1", 0, 100 if collective else work)]
+    for rank, work in enumerate([60_000, 60_000, slow]):
+        events = [span("ProfilerStep#1", 0, 100_000 if collective else work)]
         if collective:
             name = "ncclKernel" if collective["cat"] == "kernel" else "gloo:all_reduce"
-            events.append(span(name, work, 100 - work, tid=2, **collective))
+            events.append(span(name, work, 100_000 - work, tid=2, **collective))
         (tmp_path / f"rank{rank}.json").write_bytes(chrome.text(events))
     found = tg.load(tmp_path).findings.query("rule == 'straggler'")
-    assert found[["rank", "cost_ns"]].to_numpy().tolist() == [[2, 30_000]] * (slow == 90)
+    assert found[["rank", "cost_ns"]].to_numpy().tolist() == [[2, 30_000_000]] * (slow == 90_000)
+
+
+def test_a_cpu_rank_that_is_late_by_a_thread_switch_is_no_straggler(tmp_path):
+    for rank, work in enumerate([600, 900]):
+        reduce = span("gloo:all_reduce", work, 1000 - work, tid=2, cat="user_annotation")
+        events = [span("ProfilerStep#1", 0, 1000), reduce]
+        (tmp_path / f"rank{rank}.json").write_bytes(chrome.text(events))
+    profile = tg.load(tmp_path)
+    assert profile.collectives["wait_ns"].tolist() == [300_000, 0]
+    assert profile.findings.query("rule == 'straggler'").empty
 
 
 def test_the_views_ops_and_a_diffs_leave_out_what_ran_inside_a_compile():

@@ -25,6 +25,9 @@ from traceglass.schema.units import counted, duration, percent
 EXPOSED_SHARE = 0.1
 STRAGGLER_SHARE = 0.1
 NAMED_EXCESS_SHARE = 0.4
+JITTER_MULTIPLE = 5
+HOST_JITTER_NS = 500_000
+"""Without a device, a collective also waits for the system to wake its threads."""
 _COMPARE = "Compare its timeline with another rank's."
 _ADVICE = {
     "compute": "Its device has more to do, or is slower. Even out the inputs, such as the lengths "
@@ -133,9 +136,9 @@ def _lag_in(tables: Tables, shared: pd.DataFrame) -> _Lag | None:
     # The first collective also absorbs the different moments at which the profilers started.
     later = shared[shared.duplicated("rank")] if len(own) > 2 else shared
     later_waits = later.groupby("rank")["wait_ns"].sum().reindex(waits.index, fill_value=0)
-    if later_waits[peer] - later_waits[rank] <= STRAGGLER_SHARE * (end - start) * (
-        1 if later is shared else 1 - 1 / len(own)
-    ):
+    elapsed = (end - start) * (1 if later is shared else 1 - 1 / len(own))
+    least = max(STRAGGLER_SHARE * elapsed, _by_chance(tables, later, rank))
+    if later_waits[peer] - later_waits[rank] <= least:
         return None
 
     # Were it on time, the others would wait for the next to last.
@@ -148,6 +151,19 @@ def _lag_in(tables: Tables, shared: pd.DataFrame) -> _Lag | None:
     )
     gain = typical(gains.groupby(own["step"]).sum())
     return _Lag(rank, int(own["run"].iloc[0]), waits[peer] - waits[rank], reason, peer, gain)
+
+
+def _by_chance(tables: Tables, shared: pd.DataFrame, rank: int) -> float:
+    """How far behind a rank can get when all are late in turn, as some rank always is.
+
+    The jitter is taken from what this rank's own lateness cannot cause: its waits for the others,
+    and how much their waits differ. A sum of such errors grows with the root of their number.
+    """
+    own, others = shared.loc[shared["rank"] == rank, "wait_ns"], shared[shared["rank"] != rank]
+    usual = others.groupby("collective")["wait_ns"].transform("median")
+    spread = (others["wait_ns"] - usual).abs().mean()
+    jitter = own.mean() + spread + (HOST_JITTER_NS if no_device(tables) else 0)
+    return float(JITTER_MULTIPLE * jitter * np.sqrt(len(own)))
 
 
 def _excess(tables: Tables, lag: _Lag) -> tuple[str, str, int] | None:
