@@ -15,6 +15,7 @@ from torch.utils.checkpoint import checkpoint, checkpoint_sequential
 import traceglass as tg
 from support import allocator, chrome
 from traceglass.cli import main
+from traceglass.schema.units import size
 
 MIB = 2**20
 
@@ -385,3 +386,21 @@ def test_gpt2_saves_what_checkpointing_promises():
     model.gradient_checkpointing_enable()
     finding = assert_cured("checkpoint-activations", broken, captured(work))
     assert "`transformer.h.*`" in finding.message
+
+
+def test_what_an_earlier_run_kept_is_said_to_be_in_the_next_peak():
+    x, history = torch.ones(4, 1024, 1024), []
+    steps = 8 + captured(x.sin).memory.peak_bytes // x.nbytes  # More than other tests left.
+
+    def cell(keep):
+        history.clear()
+        for _ in range(steps):
+            history.append(keep(x.sin()))
+
+    leaky, first, second = (captured(cell, keep) for keep in (torch.detach, torch.sum, torch.sum))
+    assert first.memory.peak_bytes > second.memory.peak_bytes + 100 * MIB
+    assert leaky.memory.notes == second.memory.notes == []
+    (note,) = first.memory.notes
+    assert f"Without them it is {size(second.memory.peak_bytes)}." in note
+    for diff in (tg.diff(leaky, first), tg.diff(leaky.memory, first.memory)):
+        assert note.replace("peak", "peak on the after side") in diff.notes

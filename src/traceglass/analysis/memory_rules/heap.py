@@ -17,6 +17,7 @@ from traceglass.schema.units import size
 MIB = 2**20
 TAGS = ("memory",)
 _MOST_LINES = 5
+_LEFTOVER_SHARE = 0.25
 
 
 @dataclass
@@ -61,6 +62,17 @@ class Heap:
     def gain(self, saved: Ints) -> int:
         """How far the peak falls if this much is saved at each moment. Another may take over."""
         return max(self.peak - int(np.max(self.total - saved)), 0)
+
+    def leftover_notes(self, peak: str = "peak") -> list[str]:
+        """A cell that is run again starts with what its last run kept, which can hide a fix."""
+        rows = self.allocations
+        gain = self.gain(self.usage(rows[(rows["start"] == 0) & rows["freed"]]))
+        if gain <= _LEFTOVER_SHARE * self.peak:
+            return []
+        return [
+            f"The {peak} includes older tensors that were released during the recording. Without "
+            f"them it is {size(self.peak - gain)}. If an earlier run left them, record again."
+        ]
 
     def path(self, stack: int | None) -> list[Row]:
         return frames.path_of(self.tables.frames, stack)

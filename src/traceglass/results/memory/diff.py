@@ -34,11 +34,21 @@ class MemoryDiff(Diff[Memory]):
 
     @property
     def notes(self) -> list[str]:
-        return super().notes + [
-            f"The history on the {name} side is empty, so its peak is only what it ended with."
-            for name, side in self._sides.items()
-            if side.fullest and side.fullest.row["history"] == "empty"
-        ]
+        return super().notes + self.peak_notes
+
+    @property
+    def peak_notes(self) -> list[str]:
+        """Why a side's peak may not be that of its code."""
+        notes = []
+        for name, side in self._sides.items():
+            if side.fullest and side.fullest.row["history"] == "empty":
+                notes.append(
+                    f"The history on the {name} side is empty, so its peak is only what it ended "
+                    "with."
+                )
+            elif side.fullest:
+                notes += side.fullest.leftover_notes(f"peak on the {name} side")
+        return notes
 
     @property
     def lead(self) -> str:

@@ -44,7 +44,8 @@ class Memory(Result["MemoryExplorer"]):
 
     @property
     def notes(self) -> list[str]:
-        return [*self.parsed.notes, *compiled.notes(self.parsed)]
+        leftovers = self.fullest.leftover_notes() if self.fullest else []
+        return [*self.parsed.notes, *compiled.notes(self.parsed), *leftovers]
 
     @cached_property
     def problems(self) -> pd.DataFrame:

@@ -51,8 +51,7 @@ class RunDiff(Diff[Run]):
     @table(schema.HOLDERS)
     def holders(self) -> pd.DataFrame:
         """As in the diff of their memory."""
-        before, after = self.before.memory, self.after.memory
-        return MemoryDiff(before, after).holders if before and after else schema.HOLDERS.from_rows()
+        return self._memory.holders if self._memory else schema.HOLDERS.from_rows()
 
     @table(schema.COMPILES)
     def compiles(self) -> pd.DataFrame:
@@ -86,7 +85,8 @@ class RunDiff(Diff[Run]):
 
     @property
     def notes(self) -> list[str]:
-        return self._traces.notes if self._traces and len(self.compiles) else super().notes
+        notes = self._traces.notes if self._traces and len(self.compiles) else super().notes
+        return notes + (self._memory.peak_notes if self._memory else [])
 
     def view_arguments(self) -> dict[str, Any]:
         return self._traces.view_arguments() if self._traces else {}
@@ -95,6 +95,11 @@ class RunDiff(Diff[Run]):
     def _traces(self) -> TraceDiff | None:
         before, after = self.before.torch_trace, self.after.torch_trace
         return TraceDiff(before, after) if before and after else None
+
+    @cached_property
+    def _memory(self) -> MemoryDiff | None:
+        before, after = self.before.memory, self.after.memory
+        return MemoryDiff(before, after) if before and after else None
 
     def _figures(self, side: Run) -> Figures:
         assert side.account
