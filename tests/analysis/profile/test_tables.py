@@ -156,6 +156,16 @@ def test_the_rank_that_others_wait_for_is_the_straggler(tmp_path, collective, sl
     assert found[["rank", "cost_ns"]].to_numpy().tolist() == [[2, 30_000_000]] * (slow == 90_000)
 
 
+@pytest.mark.parametrize(
+    ("other", "is_late"), [([60, 140, 120, 70, 130], False), ([135, 140, 128, 70, 130], True)]
+)
+def test_without_collectives_a_straggler_is_slower_in_most_steps(tmp_path, other, is_late):
+    for rank, durations in enumerate([[900, 65, 100, 125, 75], other]):
+        events = [span(f"ProfilerStep#{n}", n * 1000, each) for n, each in enumerate(durations)]
+        (tmp_path / f"rank{rank}.json").write_bytes(chrome.text(events))
+    assert tg.load(tmp_path).findings.query("rule == 'straggler'")["rank"].tolist() == [1] * is_late
+
+
 def test_a_cpu_rank_that_is_late_by_a_thread_switch_is_no_straggler(tmp_path):
     for rank, work in enumerate([600, 900]):
         reduce = span("gloo:all_reduce", work, 1000 - work, tid=2, cat="user_annotation")

@@ -193,12 +193,17 @@ def _excess(tables: Tables, lag: _Lag) -> tuple[str, str, int] | None:
 
 
 def _by_steps(steps: pd.DataFrame) -> _Lag | None:
-    medians = steps.groupby("rank")["duration_ns"].median()
+    durations = steps.groupby("rank")["duration_ns"]
+    medians = durations.median()
     if len(medians) < 2:
         return None
     rank = int(medians.sort_values().index[-1])
     usual = medians.drop(rank).median()
     if medians[rank] - usual <= STRAGGLER_SHARE * usual:
+        return None
+    # Where steps vary, some rank has the highest median by chance.
+    its_quick = durations.quantile(0.25, interpolation="higher")[rank]
+    if its_quick <= durations.quantile(0.75, interpolation="lower").drop(rank).median():
         return None
     reason = f"its median step takes {duration(medians[rank])}, and the others' {duration(usual)}"
     return _Lag(rank, 0, medians[rank] - usual, reason)
