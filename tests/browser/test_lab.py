@@ -168,7 +168,7 @@ def test_untrusted_it_shows_a_readable_preview(lab, page, saved):
     notebook.metadata["author"] = "a colleague"
     nbformat.write(notebook, lab.root / "untrusted.ipynb")
     lab.open(page, "untrusted.ipynb", kernel=False)
-    preview = page.locator(".jp-RenderedHTML")
+    preview = page.locator(".jp-RenderedHTML:not(:empty)")
     expect(preview).to_contain_text("2 graph breaks at 1 line")
     row = preview.get_by_role("row").filter(has_text="Dynamo cannot trace this call to print")
     expect(row).to_contain_text('In[2]:4 print("<b id=injected>")')

@@ -52,6 +52,8 @@ def test_a_link_restores_the_selected_span_and_charts_are_drawn(open_report, pag
     shell.locator(".finding").last.click()
     expect(page).to_have_url(re.compile(r"#finding=\d&select="))
     follow_link(page)
+    expect(shell.get_by_role("option", selected=True)).to_contain_text("sync-in-step")
+    shell.get_by_role("tab", name="Selection").click()
     expect(shell.locator(".whole-name")).to_have_text("cudaStreamSynchronize")
     shell.get_by_role("tab", name="Charts").click()
     expect(shell.locator(".charts img").first).not_to_have_js_property("naturalWidth", 0)

@@ -53,10 +53,16 @@ def test_an_executable_without_a_peak_still_has_its_chart():
 
 def test_a_large_executable_stays_within_the_budget(tmp_path, monkeypatch):
     write_chain(tmp_path, 3000)
-    monkeypatch.setattr(tg.widgets.options, "embed_budget", 130_000)
-    html = tg.load(tmp_path / "proto")["chain"]._repr_mimebundle_()[0]["text/html"]
-    assert len(html.encode()) <= 130_000
-    assert '"partial":true' in html
+    executable = tg.load(tmp_path / "proto")["chain"]
+
+    def output(budget):
+        monkeypatch.setattr(tg.widgets.options, "embed_budget", budget)
+        return executable._repr_mimebundle_()[0]["text/html"].encode()
+
+    least = len(output(0))  # The viewer and one row are there whatever the budget.
+    html = output(least + 5000)
+    assert least < len(html) <= least + 5000
+    assert b'"partial":true' in html
 
 
 @pytest.mark.parametrize(
