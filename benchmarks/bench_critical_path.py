@@ -85,11 +85,13 @@ def ours(path: Path) -> float:
 
 
 def many_ranks(count: int) -> float:
-    profile = gpu.load(training(count, 4, 50))
-    start = time.process_time()
+    """Wall time, with the load: the workers that read a large job also analyse it."""
+    files = gpu.files(training(count, 4, 50))
+    start = time.perf_counter()
+    profile = tg.load(files)
     assert len(profile.critical_path)
     assert profile.findings.query("rule == 'straggler'")["rank"].tolist() == [7]
-    return time.process_time() - start
+    return time.perf_counter() - start
 
 
 def main() -> int:
@@ -113,7 +115,7 @@ def main() -> int:
         usual, larger = (min(ours(each) for _ in range(args.rounds)) for each in sizes)
     print(f"at ten times the size, {larger / usual:.1f} times the time")
     few, many = many_ranks(102), many_ranks(1024)
-    print(f"path and findings of 102 ranks {few:.1f} s, of 1,024 ranks {many:.1f} s")
+    print(f"load, path and findings of 102 ranks {few:.1f} s, of 1,024 ranks {many:.1f} s")
     return 0 if peer / own >= 10 and max(larger / usual, many / few) <= 12 else 1
 
 

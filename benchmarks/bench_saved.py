@@ -15,6 +15,7 @@ import profiles
 
 TIMED = """
 import sys, time, traceglass as tg
+list(tg.parsers.FORMATS), list(tg.results.KINDS)  # These import on first use.
 start = time.perf_counter()
 profile = tg.load(sys.argv[1])
 if sys.argv[2:]:

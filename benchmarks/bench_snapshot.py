@@ -34,7 +34,9 @@ JOBS = {
         "open(path + '.html', 'w').write(trace_plot(pickle.load(open(path, 'rb'))))",
     ),
     "traceglass": (
-        "import traceglass as tg, traceglass.widgets",
+        # Formats and kinds are imported on first use.
+        "import traceglass as tg, traceglass.widgets\n"
+        "list(tg.parsers.FORMATS), list(tg.results.KINDS)",
         "output = tg.load(path)._repr_mimebundle_()",
     ),
 }

@@ -90,16 +90,19 @@ def all_reduce(ranks, time, stream=7, count=1_000_000, group="0", name="allreduc
         rank.run(id, "ncclDevKernel_Generic", end - rank.ready(stream), stream, **facts)
 
 
-def load(ranks, clocks=()):
+def files(ranks, clocks=()):
     """`clocks` are added to the times of the first ranks."""
-    files = [
+    return [
         chrome.text(
             [event | {"ts": event["ts"] + clock} for event in rank.events],
             distributedInfo={"rank": number},
         )
         for number, (rank, clock) in enumerate(itertools.zip_longest(ranks, clocks, fillvalue=0))
     ]
-    return tg.load(files)
+
+
+def load(ranks, clocks=()):
+    return tg.load(files(ranks, clocks))
 
 
 @contextmanager
