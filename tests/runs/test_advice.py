@@ -242,5 +242,5 @@ def test_a_healthy_run_has_no_warning_and_says_where_its_time_goes(record):
             train(big)
     """)
     assert warnings_of(run).empty
-    assert "no waste was found" in run.verdict
+    assert "no large waste was found" in run.verdict
     assert f":{run.lines['line'][0]}`" in run.verdict

@@ -32,7 +32,7 @@ def verdict(usual: pd.DataFrame, lines: pd.DataFrame, findings: pd.DataFrame) ->
         where = f", at {short_place(first)}" if first["file"] and first["line"] else ""
         return f"A step takes {duration(step_ns)}. Fix this first{where}: {first['message']}"
     phases = usual.groupby("phase", observed=True)["duration_ns"].sum()
-    text = f"A step takes {duration(step_ns)}, and no waste was found"
+    text = f"A step takes {duration(step_ns)}, and no large waste was found"
     if len(phases):
         text += f": {phases.max() / step_ns:.0%} of it is {_DOING[str(phases.idxmax())]}"
     for top in records(lines[lines["file"].notna() & (lines["self_ns"] > 0)].head(1)):
