@@ -192,7 +192,8 @@ def test_the_cause_is_named_and_its_advice_works(record, case):
     first = found[
         ~found["code"].str.startswith("time.sleep(0.0") | found["code"].str.endswith("cause")
     ].iloc[0]
-    assert (first["rule"], first["code"].endswith("# cause")) == (rule, True)
+    seen = "\n".join([*run.findings["message"], run.steps.to_string()])
+    assert (first["rule"], first["code"].endswith("# cause")) == (rule, True), seen
     assert words in first["advice"]
     assert first["gain_ns"] > 0
     for remedy in remedies:
